@@ -1,0 +1,45 @@
+"""Time calls against each other, and print the ratios beside their targets."""
+
+import statistics
+import time
+from collections.abc import Callable, Mapping
+
+Call = Callable[[], object]
+
+_LEAST_SECONDS = 0.15
+
+
+def race(calls: Mapping[str, Call], rounds: int) -> dict[str, float]:
+    """Return each call's median seconds. They take turns, so a busy spell slows all alike."""
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            began = time.perf_counter()
+            while time.perf_counter() - began < _LEAST_SECONDS:
+                start = time.perf_counter()
+                call()
+                times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(values) for name, values in times.items()}
+
+
+def agree(name: str, ours: float, theirs: float, tolerance: float = 1e-9) -> None:
+    """Stop if a peer's answer differs: there is no point in timing it."""
+    if not abs(ours - theirs) <= tolerance:
+        raise SystemExit(f"{name} gives {theirs!r} where calkit gives {ours!r}.")
+
+
+def show(what: str, value: float, unit: str, target: str = "", met: bool = True) -> None:
+    verdict = f"{target:<14}{'met' if met else 'MISSED'}" if target else ""
+    print(f"  {what:<46}{value:>8.2f} {unit:<10}{verdict}".rstrip(), flush=True)
+
+
+def at_most(times: Mapping[str, float], ours: str, floor: str, limit: float | None) -> None:
+    ratio = times[ours] / times[floor]
+    target = "" if limit is None else f"at most {limit:g}"
+    what = f"{ours} ({1000 * times[ours]:.0f} ms) / {floor}"
+    show(what, ratio, "x", target, limit is None or ratio <= limit)
+
+
+def faster(times: Mapping[str, float], ours: str, peer: str, least: float) -> None:
+    ratio = times[peer] / times[ours]
+    show(f"{ours} against {peer}", ratio, "x faster", f"at least {least:g}", ratio >= least)

@@ -1,0 +1,48 @@
+"""Parameter descriptions that many functions share."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+Documented = TypeVar("Documented", bound=Callable[..., object])
+
+_PARAMETERS = {
+    "y_true": """y_true : array-like of shape (n,)
+    The outcomes: 0/1, -1/1, booleans, or any two labels with `pos_label`.""",
+    "y_prob": """y_prob : array-like of shape (n,), (n, 1) or (n, 2)
+    The predicted probability of the event, or a two-column `predict_proba`.""",
+    "y_score": """y_prob : array-like of shape (n,), (n, 1) or (n, 2)
+    Probabilities, or any finite scores that rise with the chance of the event.""",
+    "models": """y_prob : array-like, or dict of them
+    One model's predictions, or ``{name: predictions}`` for several on the same rows.""",
+    "bins": """bins : int or array-like, default 10
+    The number of bins, or their edges. Bins are [low, high), and the last is closed.
+strategy : {"uniform", "quantile", "logit"}, default "uniform"
+    Equal widths, equal weights (ties are never split) or equal steps in log-odds.""",
+    "weights": """sample_weight : array-like of shape (n,), optional
+    Non-negative weights. A row of weight 3 counts as three rows.
+pos_label : scalar, optional
+    The label of the event. Needed unless labels are 0/1, -1/1 or booleans.""",
+    "intervals": """confidence : float, default 0.95
+    The level of the intervals.
+weight_kind : {"sampling", "counts"}, default "sampling"
+    How intervals read `sample_weight`: as sampling weights, whose scale does not
+    matter, or as counts of identical rows.""",
+    "axes": """ax : matplotlib.axes.Axes, optional
+    Where to draw. By default, in a new figure.
+label : str, optional
+    A name for a single model.""",
+}
+
+
+def shared_parameters(function: Documented) -> Documented:
+    """Expand each docstring line of the form `{name}`."""
+    lines = []
+    for line in (function.__doc__ or "").splitlines():
+        key = line.strip()
+        if key.startswith("{") and key.endswith("}") and key[1:-1] in _PARAMETERS:
+            indent = line.removesuffix(key)
+            lines += [indent + text for text in _PARAMETERS[key[1:-1]].splitlines()]
+        else:
+            lines.append(line)
+    function.__doc__ = "\n".join(lines)
+    return function

@@ -1,0 +1,18 @@
+"""What calkit raises and warns."""
+
+
+class InputError(ValueError):
+    """An argument cannot be used. The message names it, the first bad row and the way out."""
+
+
+class UndefinedMetricWarning(UserWarning):
+    """The data is valid, but leaves a statistic undefined or infinite."""
+
+
+class UndefinedError(Exception):
+    """Carries a statistic's reason for having no value to a warning or into a report."""
+
+    def __init__(self, reason: str, value: float = float("nan")) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.value = value

@@ -1,0 +1,1 @@
+"""Every check of users' input, and every message about it."""

@@ -1,0 +1,84 @@
+"""Checks of settings, as against data."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import get_args
+
+import numpy as np
+
+from calkit._errors import InputError
+from calkit._inputs.arrays import as_column, as_numbers
+from calkit._types import Floats, Strategy, WeightKind
+
+_MOST_BINS = 1_000_000
+
+
+def check_choice(value: object, name: str, choices: Sequence[str | None]) -> None:
+    """Check that a setting is one of `choices`."""
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        listed = ", ".join(map(repr, choices[:-1]))
+        raise InputError(f"{name} is {value!r}. Use {listed} or {choices[-1]!r}.")
+
+
+def check_weight_kind(weight_kind: object) -> None:
+    """Check how weights are declared to be read."""
+    check_choice(weight_kind, "weight_kind", get_args(WeightKind))
+
+
+def read_confidence(confidence: object) -> float:
+    """Return a level strictly between 0 and 1."""
+    if not (isinstance(confidence, numbers.Real) and 0 < float(confidence) < 1):
+        raise InputError(f"confidence is {confidence!r}. Use a level between 0 and 1, like 0.95.")
+    return float(confidence)
+
+
+def read_non_negative(value: object, name: str) -> float:
+    """Return a finite number that is 0 or more."""
+    if not (isinstance(value, numbers.Real) and 0 <= float(value) < np.inf):
+        raise InputError(f"{name} is {value!r}. Use a finite number, 0 or more.")
+    return float(value)
+
+
+def read_bins(bins: object, strategy: object) -> int | Floats:
+    """Return a number of bins, or their edges."""
+    check_choice(strategy, "strategy", get_args(Strategy))
+    if bins is None or np.isscalar(bins):
+        whole = isinstance(bins, int | np.integer) and not isinstance(bins, bool)
+        if whole and 1 <= (count := int(bins)) <= _MOST_BINS:  # type: ignore[arg-type]
+            return count
+        raise InputError(
+            f"bins is {bins!r}. Use a whole number from 1 to {_MOST_BINS:,}, or a list of edges."
+        )
+    if strategy != "uniform":
+        raise InputError(
+            f"bins lists edges, so strategy={strategy!r} has nothing to decide. Pass the edges "
+            "alone, or a number of bins with the strategy."
+        )
+    edges = as_numbers(as_column(bins, "bins"), "bins").astype(np.float64)
+    if not 2 <= len(edges) <= _MOST_BINS + 1:
+        raise InputError(f"bins lists {len(edges):,} edges. List from 2 to {_MOST_BINS + 1:,}.")
+    valid = (edges >= 0) & (edges <= 1)
+    valid[1:] &= edges[1:] > edges[:-1]
+    valid[-1] |= edges[-1] == edges[-2] == 1  # A bin of its own for predictions of exactly 1.
+    if not valid.all():
+        position = int(valid.argmin())
+        raise InputError(
+            f"bins[{position}] is {edges[position]}. Edges must increase, and lie in [0, 1]."
+        )
+    return edges
+
+
+def read_models(y_prob: object, label: object) -> dict[str | None, tuple[str, object]]:
+    """Return {model's name: (argument's name, predictions)} for one model or a mapping."""
+    if not isinstance(y_prob, Mapping):
+        return {None if label is None else str(label): ("y_prob", y_prob)}
+    if label is not None:
+        raise InputError("label names a single model, but y_prob is a mapping. Leave label out.")
+    if not y_prob:
+        raise InputError("y_prob is an empty mapping. Pass {name: predictions} for each model.")
+    models: dict[str | None, tuple[str, object]] = {
+        str(name): (f"y_prob[{name!r}]", values) for name, values in y_prob.items()
+    }
+    if len(models) < len(y_prob):
+        raise InputError("Two keys of y_prob read the same as text. Give each model its own name.")
+    return models

@@ -1,0 +1,106 @@
+"""Predictions: probabilities, or for rank statistics any finite scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from calkit._errors import InputError
+from calkit._inputs.arrays import (
+    as_array,
+    as_numbers,
+    describe,
+    is_missing,
+    kernel_ready,
+    missing_value,
+    plain,
+    precision_of,
+)
+from calkit._types import Array, Floats
+
+# How far from 1 the columns of a row may sum. float64 often holds what float32 computed.
+_ROW_SUM_TOLERANCE = {"float64": 1e-5, "float32": 1e-5, "float16": 2e-3, "bfloat16": 1.6e-2}
+_CHECK_ROWS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A user's predictions. Their range is checked as they are used."""
+
+    values: Array
+    name: str
+    precision: str
+    probabilities: bool
+    from_two_columns: bool
+
+    @property
+    def dtype(self) -> type[np.generic]:
+        """The narrowest type that kernels take and that holds these values exactly."""
+        return np.float64 if self.precision == "float64" else np.float32
+
+    def chunk(self, rows: slice) -> Array:
+        """Return some rows as a kernel takes them."""
+        return kernel_ready(self.values[rows], self.dtype)
+
+    def check(self) -> None:
+        """Raise for the first value that is out of range."""
+        _check_range(self.values, self.name, self.probabilities)
+
+    def rounded(self, values: Floats) -> Floats:
+        """Round `values` as the user's predictions were rounded."""
+        if self.precision != "bfloat16":
+            return values.astype(self.precision).astype(np.float64)
+        bits = values.astype(np.float32).view(np.uint32)
+        nearest_even = (bits + 0x7FFF + ((bits >> 16) & 1)) & np.uint32(0xFFFF0000)
+        return nearest_even.view(np.float32).astype(np.float64)
+
+
+def read_scores(y_prob: object, name: str = "y_prob", *, probabilities: bool = True) -> Scores:
+    """Take the event's column from (n,), (n, 1) or (n, 2) predictions."""
+    array = as_array(y_prob, name)
+    if array.shape[1:] not in {(), (1,), (2,)}:
+        raise InputError(
+            f"{name} has shape {array.shape}. Pass the event's probability for each row, as "
+            "(n,) or (n, 1), or both classes' as (n, 2)."
+        )
+    array = as_numbers(array, name)
+    precision = precision_of(y_prob, array)
+    two_columns = array.shape[1:] == (2,)
+    if two_columns:
+        _check_row_sums(array, name, _ROW_SUM_TOLERANCE[precision])
+    values = array if array.ndim == 1 else array[:, -1]
+    return Scores(values, name, precision, probabilities, two_columns)
+
+
+def _check_range(array: Array, name: str, probabilities: bool) -> None:
+    with np.errstate(over="ignore"):
+        finite = np.isfinite(array.astype(np.float64, copy=False))
+    valid = (array >= 0) & (array <= 1) if probabilities else finite
+    if valid.all():
+        return
+    position = int(valid.argmin())
+    if is_missing(array.flat[position]):
+        raise missing_value(array, position, name)
+    found = describe(array, position, name)
+    if not probabilities:
+        raise InputError(f"{found}, but scores must be finite. Clip it or drop that row.")
+    raise InputError(
+        f"{found}, outside [0, 1]. Pass probabilities: apply a sigmoid to logits, divide "
+        "percentages by 100, or clip a rounding error."
+    )
+
+
+def _check_row_sums(array: Array, name: str, tolerance: float) -> None:
+    for start in range(0, len(array), _CHECK_ROWS):
+        block = array[start : start + _CHECK_ROWS]
+        with np.errstate(all="ignore"):
+            sums = block[:, 0].astype(np.float64) + block[:, 1]
+        valid = np.abs(sums - 1) <= tolerance
+        if not valid.all():
+            row = int(valid.argmin())
+            if np.isnan(block[row]).any():
+                raise missing_value(array, 2 * (start + row) + int(np.isnan(block[row, 1])), name)
+            raise InputError(
+                f"{name} has two columns, but row {start + row} ({plain(block[row, 0])}, "
+                f"{plain(block[row, 1])}) does not sum to 1. Apply a softmax to logits, or pass "
+                "the event's column alone."
+            )

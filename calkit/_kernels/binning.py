@@ -1,0 +1,229 @@
+"""Send rows to bins.
+
+A row's slot is 2 * bin + label, where its bin is the number of cuts at or below its score. Rows
+go in blocks, first to find their slots and then to use them: one fused loop is several times
+slower, because each load then waits for the address of the store before it.
+"""
+
+import numpy as np
+
+from calkit._kernels.jit import kernel
+from calkit._types import Array, Floats, Indexes
+
+BLOCK_ROWS = 2048
+# The sums kept for a slot.
+WEIGHT, WEIGHTED_SCORE, SQUARED_WEIGHT = range(3)
+COLUMNS = 3
+
+# The grid cuts each octave of min(p, 1 - p), from 2^-53 to 1/2, into 2^9 cells. Each side has
+# one more cell for all that is smaller and one for exactly 0 or 1; 1/2 has its own.
+_CELL_SHIFT = 52 - 9
+_CELL_OFFSET = ((1023 - 53) << 9) - 2
+GRID_CELLS = 2 * ((52 << 9) + 2) + 1
+
+_FLOAT32_SLACK = 2.0**-22  # More than rounding to float32 can move a cut, relatively.
+_LARGEST = float(np.finfo(np.float64).max)
+
+
+def search_tree(cuts: Floats) -> Floats:
+    """Lay ascending cuts out breadth first, from index 1, padded to an even depth."""
+    depth = len(cuts).bit_length()
+    size = 1 << (depth + depth % 2)
+    padded = np.full(size, np.inf)
+    padded[1 : len(cuts) + 1] = cuts
+    tree, nodes = padded.copy(), 1
+    while nodes < size:
+        tree[nodes : 2 * nodes] = padded[size // (2 * nodes) :: size // nodes]
+        nodes *= 2
+    return tree
+
+
+@kernel
+def _searched_slots(
+    labels: Array, scores: Array, tree: Floats, low: float, high: float, slots: Array
+) -> bool:
+    label_bits, in_range = 0, True
+    for row in range(len(scores)):
+        label_bits |= labels[row]
+        in_range &= (scores[row] >= low) & (scores[row] <= high)
+        slots[row] = 1
+    # Rows are the inner loop, so that their searches overlap. Each pass goes down two levels.
+    reached = 1
+    while reached < len(tree):
+        for row in range(len(scores)):
+            node = np.uint64(slots[row])
+            node += node + np.uint64(scores[row] >= tree[node])
+            slots[row] = node + node + np.uint64(scores[row] >= tree[node])
+        reached *= 4
+    for row in range(len(scores)):
+        slots[row] = 2 * (np.int64(slots[row]) - len(tree)) + np.int64(labels[row])
+    return in_range and label_bits >> 1 == 0
+
+
+@kernel
+def _uniform_slots(labels: Array, scores: Array, floors: Floats, slots: Array) -> bool:
+    bins = len(floors) - 1
+    above, below = bins * (1 + _FLOAT32_SLACK), bins * (1 - _FLOAT32_SLACK)
+    label_bits, in_range, near_a_cut = 0, True, np.int32(0)
+    for row in range(len(scores)):
+        label, score = labels[row], scores[row]
+        label_bits |= label
+        in_range &= (score >= 0) & (score <= 1)
+        guess = np.int32(score * above)
+        near_a_cut = np.int32(near_a_cut | (guess ^ np.int32(score * below)))
+        slots[row] = np.int32(2 * guess + np.int32(label))
+    if label_bits >> 1 or not in_range:
+        return False
+    if near_a_cut:
+        for row in range(len(scores)):
+            slots[row] -= 2 * (scores[row] < floors[np.uint64(slots[row] >> 1)])
+    return True
+
+
+@kernel
+def _grid_slots(labels: Array, scores: Array, slots: Array) -> bool:
+    label_bits, in_range = 0, True
+    for row in range(len(scores)):
+        label, score = labels[row], scores[row]
+        label_bits |= label
+        in_range &= (score >= 0) & (score <= 1)
+        # The leading bits of a float are a logarithmic scale already.
+        tail = np.float64(min(score, 1.0 - score))
+        bits = int(tail.view(np.int64))
+        cell = max((bits >> _CELL_SHIFT) - _CELL_OFFSET, 1) if tail > 0 else 0
+        slots[row] = 2 * (cell if score <= 0.5 else GRID_CELLS - 1 - cell) + label
+    return in_range and label_bits >> 1 == 0
+
+
+@kernel
+def _add_row(sums: Floats, slot: int, score: float, weights: Floats | None, row: int) -> None:
+    first = np.uint64(slot) * np.uint64(COLUMNS)
+    weight = 1.0 if weights is None else weights[np.uint64(row)]
+    sums[first + np.uint64(WEIGHT)] += weight
+    sums[first + np.uint64(WEIGHTED_SCORE)] += weight * score
+    if weights is not None:
+        sums[first + np.uint64(SQUARED_WEIGHT)] += weight * weight
+
+
+@kernel
+def _add_rows(
+    slots: Array, scores: Array, weights: Floats | None, start: int, sums: Floats
+) -> None:
+    # Rows take turns over 1 or 4 copies of the sums, or a run in one bin would be one long chain.
+    turn = 1 if len(sums) == 4 else 0
+    first, second, third, fourth = sums[0], sums[turn], sums[2 * turn], sums[3 * turn]
+    fours = len(scores) // 4
+    for four in range(fours):
+        row = 4 * four
+        a, b, c, d = slots[row], slots[row + 1], slots[row + 2], slots[row + 3]
+        _add_row(first, a, scores[row], weights, start + row)
+        _add_row(second, b, scores[row + 1], weights, start + row + 1)
+        _add_row(third, c, scores[row + 2], weights, start + row + 2)
+        _add_row(fourth, d, scores[row + 3], weights, start + row + 3)
+    for row in range(4 * fours, len(scores)):
+        _add_row(first, slots[row], scores[row], weights, start + row)
+
+
+@kernel
+def uniform_sums(
+    labels: Array, scores: Array, weights: Floats | None, floors: Floats, slots: Array, sums: Floats
+) -> bool:
+    """Add rows to equal bins. `floors` is where each begins, followed by infinity."""
+    for start in range(0, len(scores), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        if not _uniform_slots(labels[block], scores[block], floors, slots):
+            return False
+        _add_rows(slots, scores[block], weights, start, sums)
+    return True
+
+
+@kernel
+def searched_sums(
+    labels: Array, scores: Array, weights: Floats | None, tree: Floats, slots: Array, sums: Floats
+) -> bool:
+    """Add rows to the bins of a `search_tree`."""
+    for start in range(0, len(scores), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        if not _searched_slots(labels[block], scores[block], tree, 0.0, 1.0, slots):
+            return False
+        _add_rows(slots, scores[block], weights, start, sums)
+    return True
+
+
+@kernel
+def grid_sums(
+    labels: Array, scores: Array, weights: Floats | None, slots: Array, sums: Floats
+) -> bool:
+    """Add rows to the cells of the fine grid."""
+    for start in range(0, len(scores), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        if not _grid_slots(labels[block], scores[block], slots):
+            return False
+        _add_rows(slots, scores[block], weights, start, sums)
+    return True
+
+
+@kernel
+def triangle_sums(
+    labels: Array,
+    scores: Array,
+    weights: Floats | None,
+    tree: Floats,
+    edges: Floats,
+    slots: Array,
+    sums: Floats,
+) -> bool:
+    """Add each row's weight to its slot, fading from the bin's middle to nothing at its edges."""
+    for start in range(0, len(scores), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        values = scores[block]
+        if not _searched_slots(labels[block], values, tree, 0.0, 1.0, slots):
+            return False
+        for row in range(len(values)):
+            low, high = edges[slots[row] >> 1], edges[(slots[row] >> 1) + 1]
+            inside = min(values[row] - low, high - values[row])
+            if inside > 0:
+                weight = 1.0 if weights is None else weights[start + row]
+                sums[slots[row]] += weight * (2 * inside / (high - low))
+    return True
+
+
+@kernel
+def count_slots(
+    labels: Array,
+    scores: Array,
+    tree: Floats,
+    probabilities: bool,
+    slots: Array,
+    all_slots: Array,
+    counts: Indexes,
+) -> bool:
+    """Record every row's slot, and count the rows of each."""
+    low, high = (0.0, 1.0) if probabilities else (-_LARGEST, _LARGEST)
+    for start in range(0, len(scores), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        if not _searched_slots(labels[block], scores[block], tree, low, high, slots):
+            return False
+        recorded = all_slots[block]
+        for row in range(len(recorded)):
+            recorded[row] = slots[row]
+        for four in range(len(recorded) // 4):
+            row = 4 * four
+            a, b, c, d = slots[row], slots[row + 1], slots[row + 2], slots[row + 3]
+            counts[a] += 1
+            counts[b] += 1
+            counts[c] += 1
+            counts[d] += 1
+        for row in range(len(recorded) // 4 * 4, len(recorded)):
+            counts[slots[row]] += 1
+    return True
+
+
+@kernel
+def scatter(values: Array, all_slots: Array, cursors: Indexes, out: Array) -> None:
+    """Copy each value to its slot's cursor in `out`, and advance that cursor."""
+    for row in range(len(values)):
+        slot = all_slots[row]
+        position = cursors[slot]
+        cursors[slot] = position + 1
+        out[np.uint64(position)] = values[row]

@@ -1,0 +1,63 @@
+"""The one place that says how kernels are compiled and cached."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# `_quick_cache` leans on numba's internals, so other releases get the stock cache.
+_QUICK_CACHE_RELEASES = {(0, minor) for minor in range(60, 69)}
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile `function` on first use, keeping the order of its arithmetic."""
+    return _compile(function, fastmath=False)
+
+
+def summing_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile `function` on first use, free to reorder its sums into vector lanes."""
+    # Full fastmath would assume that there is no NaN, and delete the checks for it.
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def _compile(function: Callable[P, R], fastmath: bool | set[str]) -> Callable[P, R]:
+    # Without reference counts a kernel cannot allocate, and slicing a block is free.
+    jit = numba.njit(nogil=True, fastmath=fastmath, error_model="numpy", _nrt=False)
+    dispatcher = jit(function)
+    # numba raises when no cache folder is writable; each process then compiles for itself.
+    with suppress(RuntimeError):
+        if tuple(numba.version_info.short) in _QUICK_CACHE_RELEASES:
+            dispatcher._cache = _quick_cache(function)
+        else:
+            dispatcher.enable_caching()
+    return cast("Callable[P, R]", dispatcher)
+
+
+def _quick_cache(function: Callable[..., Any]) -> object:
+    """Make a cache that loads machine code without first starting numba's compiler.
+
+    The stock cache imports every typing rule, and scipy.linalg with them, before it reads a
+    file. That is half of the time to a first result, and finished code needs only the runtime.
+    """
+    from numba.core.caching import FunctionCache
+    from numba.core.runtime import rtsys
+
+    class QuickCache(FunctionCache):  # type: ignore[misc]
+        def load_overload(self, signature: tuple[object, ...], context: object) -> object:
+            rtsys.initialize(context)
+            with suppress(OSError):
+                loaded = self._load_overload(signature, context)
+                # Two processes that save at once can file code under each other's signature.
+                if loaded is not None and loaded.signature.args == tuple(signature):
+                    return loaded
+            return None
+
+        def save_overload(self, signature: object, compiled: object) -> None:
+            with suppress(OSError):  # A full disk must not cost the user a result.
+                super().save_overload(signature, compiled)
+
+    return QuickCache(function)

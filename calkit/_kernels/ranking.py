@@ -1,0 +1,40 @@
+"""Sweeps of the table's thresholds."""
+
+from calkit._kernels.jit import kernel
+from calkit._types import Floats
+
+
+@kernel
+def concordance(events: Floats, nonevents: Floats) -> tuple[float, float, float]:
+    """Return the weight of rightly ordered pairs (ties count half), events and non-events."""
+    pairs = all_events = below = 0.0
+    for row in range(len(events)):
+        pairs += events[row] * (below + 0.5 * nonevents[row])
+        all_events += events[row]
+        below += nonevents[row]
+    return pairs, all_events, below
+
+
+@kernel
+def average_precision(events: Floats, nonevents: Floats) -> float:
+    """Return the mean, over events, of the precision at the event's score."""
+    total = hits = false_alarms = 0.0
+    for row in range(len(events) - 1, -1, -1):
+        hits += events[row]
+        false_alarms += nonevents[row]
+        total += events[row] * (hits / (hits + false_alarms))
+    return total / hits
+
+
+@kernel
+def best_f1(events: Floats, nonevents: Floats, all_events: float) -> tuple[float, int]:
+    """Return the largest F1 and the highest row that gives it as a threshold."""
+    best, best_row = -1.0, 0
+    hits = false_alarms = 0.0
+    for row in range(len(events) - 1, -1, -1):
+        hits += events[row]
+        false_alarms += nonevents[row]
+        f1 = 2 * hits / (hits + false_alarms + all_events)
+        if f1 > best:
+            best, best_row = f1, row
+    return min(best, 1.0), best_row

@@ -1,0 +1,72 @@
+"""The table that every binary diagnostic is a function of."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from calkit._inputs.sample import Sample
+from calkit._sorting import sorted_table
+from calkit._sums import BinSums
+from calkit._types import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Distinct scores in ascending order, each with the weight of its events and non-events.
+
+    Every score has some weight. The squares are sums of squared weights, which intervals need;
+    without weights they are the same arrays as the counts.
+    """
+
+    scores: Floats
+    events: Floats
+    nonevents: Floats
+    event_squares: Floats
+    nonevent_squares: Floats
+
+    @classmethod
+    def exact(cls, sample: Sample) -> Self:
+        """Sort the rows and pool their ties."""
+        scores, events, nonevents, *squares = sorted_table(sample)
+        return cls(scores, events, nonevents, *(squares or (events, nonevents)))
+
+    @classmethod
+    def from_grid(cls, sums: BinSums) -> Self:
+        """Treat the rows of each grid cell as tied at their mean."""
+        counts = sums.counts
+        used = np.flatnonzero(counts)
+        means = np.minimum(sums.expected[used] / counts[used], 1.0)
+        return cls(
+            np.maximum.accumulate(means),  # Rounding could swap two means that nearly touch.
+            sums.events[used],
+            sums.nonevents[used],
+            sums.event_squares[used],
+            sums.nonevent_squares[used],
+        )
+
+    @property
+    def counts(self) -> Floats:
+        """The weight at each score."""
+        return self.events + self.nonevents
+
+    @cached_property
+    def total_events(self) -> float:
+        """The weight of all events."""
+        return float(self.events.sum())
+
+    @cached_property
+    def total_nonevents(self) -> float:
+        """The weight of all non-events."""
+        return float(self.nonevents.sum())
+
+    @property
+    def total(self) -> float:
+        """The weight of all rows."""
+        return self.total_events + self.total_nonevents
+
+    @property
+    def prevalence(self) -> float:
+        """The share of the weight that is events."""
+        return self.total_events / self.total

@@ -1,0 +1,14 @@
+"""Type aliases shared by every layer."""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Indexes: TypeAlias = NDArray[np.int64]
+
+Bins: TypeAlias = int | ArrayLike
+Strategy: TypeAlias = Literal["uniform", "quantile", "logit"]
+WeightKind: TypeAlias = Literal["sampling", "counts"]

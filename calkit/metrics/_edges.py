@@ -1,0 +1,55 @@
+"""Where bins begin and end."""
+
+import numpy as np
+
+from calkit._inputs.edges import check_covered
+from calkit._inputs.options import read_bins
+from calkit._inputs.sample import Sample
+from calkit._logodds import expit, logit
+from calkit._tally import Tally
+from calkit._types import Floats
+
+# Keeps a score that sits exactly on a quantile in the same bin however the weights round.
+_QUANTILE_SLACK = 1e-10
+
+
+def bin_edges(sample: Sample, bins: object, strategy: object, tally: Tally | None = None) -> Floats:
+    """Return the edges that the settings ask for. Pass the exact `tally` if it is at hand."""
+    count = read_bins(bins, strategy)
+    if not isinstance(count, int):
+        check_covered(count, sample)
+        return count
+    if strategy == "uniform":
+        return uniform_edges(count)
+    tally = tally or Tally.exact(sample)
+    cuts = _quantile_cuts(tally, count) if strategy == "quantile" else _logit_cuts(tally, count)
+    return np.concatenate([[0.0], cuts, [1.0]])
+
+
+def uniform_edges(count: int) -> Floats:
+    """Return k / count. `linspace` would misplace 0.3, 0.6 and 0.7."""
+    return np.arange(count + 1) / count
+
+
+def _quantile_cuts(tally: Tally, count: int) -> Floats:
+    """Put each score in the bin where the middle of its weight falls."""
+    counts = tally.counts
+    middles = np.cumsum(counts)
+    targets = np.arange(1, count) * (middles[-1] / count * (1 - _QUANTILE_SLACK))
+    counts /= 2
+    middles -= counts
+    firsts = np.unique(np.searchsorted(middles, targets))
+    return tally.scores.take(firsts[(firsts > 0) & (firsts < len(counts))])
+
+
+def _logit_cuts(tally: Tally, count: int) -> Floats:
+    """Take equal steps between the most extreme scores that have finite log-odds."""
+    scores = tally.scores
+    inner = scores[int(scores[0] == 0) : len(scores) - int(scores[-1] == 1)]
+    if len(inner) < 2:
+        # There is no range to divide, so each distinct score gets a bin.
+        return scores[1:count]
+    low, high = logit(inner[[0, -1]])
+    # A score on a cut belongs above it, whichever way the logarithms rounded.
+    cuts = expit(np.linspace(low, high, count + 1)[1:-1] - 1e-12 * (high - low))
+    return np.unique(cuts[(cuts > inner[0]) & (cuts <= inner[-1])])

@@ -1,0 +1,98 @@
+"""Proper scoring rules."""
+
+import math
+
+from numpy.typing import ArrayLike
+
+from calkit._docstrings import shared_parameters
+from calkit._errors import UndefinedError
+from calkit._inputs.sample import Sample, read_sample
+from calkit._kernels import losses
+from calkit._sums import mean_loss
+from calkit.metrics._undefined import value_or_warning
+
+
+@shared_parameters
+def brier(
+    y_true: ArrayLike,
+    y_prob: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+) -> float:
+    """Return the Brier score: the mean of (p - y)^2 (Brier 1950).
+
+    Parameters
+    ----------
+    {y_true}
+    {y_prob}
+    {weights}
+
+    Returns
+    -------
+    float
+        From 0 to 1; lower is better.
+
+    Examples
+    --------
+    >>> from calkit import metrics
+    >>> metrics.brier([0, 1], [0.25, 0.5])
+    0.15625
+    """
+    return brier_of(read_sample(y_true, y_prob, sample_weight, pos_label))
+
+
+@shared_parameters
+def log_loss(
+    y_true: ArrayLike,
+    y_prob: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+) -> float:
+    """Return the mean of -ln(probability given to what happened).
+
+    Predictions are not clipped. One that is exactly 0 or 1 and wrong makes the loss infinite,
+    with an `UndefinedMetricWarning`.
+
+    Parameters
+    ----------
+    {y_true}
+    {y_prob}
+    {weights}
+
+    Returns
+    -------
+    float
+        0 or more; lower is better.
+
+    Examples
+    --------
+    >>> from calkit import metrics
+    >>> round(metrics.log_loss([0, 1], [0.5, 0.5]), 4)
+    0.6931
+    """
+    sample = read_sample(y_true, y_prob, sample_weight, pos_label)
+    return value_or_warning("log_loss", lambda: log_loss_of(sample))
+
+
+def brier_of(sample: Sample) -> float:
+    """Return the Brier score."""
+    return mean_loss(sample, losses.squared_error)
+
+
+def log_loss_of(sample: Sample) -> float:
+    """Return the log loss."""
+    loss = mean_loss(sample, losses.cross_entropy)
+    if math.isfinite(loss):
+        return loss + 0.0  # Never -0.0.
+    labels, scores, weights = sample.chunk(slice(None))
+    wrong = scores == 1 - labels
+    if weights is not None:
+        wrong &= weights > 0
+    count = int(wrong.sum())
+    raise UndefinedError(
+        f"{count:,} prediction{'s' * (count > 1)} of exactly 0 or 1 turned out wrong "
+        f"({'first ' * (count > 1)}at row {wrong.argmax()})",
+        math.inf,
+    )

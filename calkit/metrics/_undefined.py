@@ -1,0 +1,16 @@
+"""What a metric's function does when the data leaves it undefined."""
+
+import warnings
+from collections.abc import Callable
+
+from calkit._errors import UndefinedError, UndefinedMetricWarning
+
+
+def value_or_warning(name: str, statistic: Callable[[], float]) -> float:
+    """Return the statistic, or warn at the user's call and return its stand-in."""
+    try:
+        return statistic()
+    except UndefinedError as error:
+        message = f"{name} is {error.value}: {error.reason}."
+        warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
+        return error.value

@@ -1,0 +1,17 @@
+"""Pictures of calibration and discrimination, drawn with matplotlib.
+
+Each function returns a display that keeps its figure, axes and artists. None shows the figure
+or changes matplotlib's settings.
+"""
+
+from calkit.plot._reliability import reliability_diagram
+from calkit.plot._reliability_display import ReliabilityDisplay
+from calkit.plot._threshold_curves import CurveDisplay, precision_recall_curve, roc_curve
+
+__all__ = [
+    "CurveDisplay",
+    "ReliabilityDisplay",
+    "precision_recall_curve",
+    "reliability_diagram",
+    "roc_curve",
+]

@@ -1,0 +1,101 @@
+"""Share the space of one set of axes between a diagram and its density."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
+
+from calkit.plot._style import figure_of, height_in_points
+
+Density: TypeAlias = Literal["panel", "overlay"] | None
+
+_PANEL_SHARES = (0.2, 0.35)
+_LEAST_PANEL_POINTS = 36
+_PANEL_GAP = 0.03
+
+
+class Frame:
+    """The user's axes and the density's, kept inside the space that the former had."""
+
+    def __init__(self, ax: Axes, density: Density) -> None:
+        assert ax.figure is not None
+        self.ax, self.density = ax, density
+        self._slot, self._box = ax.get_subplotspec(), ax.get_position(original=True)
+        self._movable = ax.get_axes_locator() is None  # Inset axes are not ours to move.
+        self._share = float(np.clip(_LEAST_PANEL_POINTS / height_in_points(ax), *_PANEL_SHARES))
+        self._indented = False
+        self.density_ax: Axes | None = None
+        if density == "overlay":
+            self.density_ax = ax.twinx()
+            self.density_ax.set_zorder(ax.get_zorder() - 1)  # The points go in front of the bars.
+            self.density_ax.patch.set_visible(True)
+            ax.patch.set_visible(False)
+        elif density == "panel":
+            if not self._movable:
+                below = (0, -self._share - _PANEL_GAP, 1, self._share)
+                self.density_ax = ax.inset_axes(below, sharex=ax)
+            elif self._slot is None:
+                self.density_ax = ax.figure.add_axes(self._box.bounds, sharex=ax)
+            else:
+                self.density_ax = ax.figure.add_subplot(self._slot, sharex=ax)
+            ax.tick_params(axis="x", labelbottom=False)
+            self._place(0.0, 0.0)
+
+    @property
+    def bottom_ax(self) -> Axes:
+        """The axes that carry the x labels."""
+        return self.density_ax if self.density == "panel" and self.density_ax else self.ax
+
+    def make_room_for_ticks(self) -> None:
+        """Indent by what "1 in 10,000" needs beyond "0.2", if no layout engine will do so."""
+        figure, labels = figure_of(self.ax), self.ax.get_yticklabels()
+        managed = isinstance(
+            figure.get_layout_engine(), ConstrainedLayoutEngine | TightLayoutEngine
+        )
+        if self._indented or not labels or (managed and self._slot is not None):
+            return
+        self._indented = True
+        em = labels[0].get_fontproperties().get_size_in_points() * figure.dpi / 72
+        widest = max(label.get_window_extent().width for label in labels)
+        left = (widest - 2 * em) / self.ax.bbox.width
+        bottom = 1.3 * em / (self.ax.bbox.y1 - self.bottom_ax.bbox.y0)
+        self._place(*np.clip([left, bottom], 0.01, 0.4))
+
+    def release(self) -> None:
+        """Remove the density, and give the user's axes their space back."""
+        if self.density_ax is not None and self.density_ax in figure_of(self.ax).axes:
+            self.density_ax.remove()
+        self.ax.tick_params(axis="x", labelbottom=True)
+        self.density, self.density_ax = None, None
+        self._place(0.0, 0.0)
+
+    def _place(self, left: float, bottom: float) -> None:
+        if not self._movable:
+            return
+        share = self._share if self.density == "panel" else 0.0
+        axes = [ax for ax in (self.ax, self.density_ax) if ax is not None]
+        if self._slot is None:
+            x, y, width, height = self._box.bounds
+            x, y = x + left * width, y + bottom * height
+            width, height = (1 - left) * width, (1 - bottom) * height
+            taken = (share + _PANEL_GAP) * height if share else 0.0
+            upper = (x, y + taken, width, height - taken)
+            lower = (x, y, width, share * height) if share else upper
+            for ax, box in zip(axes, (upper, lower), strict=False):
+                ax.set_position(box)
+            return
+        # Nested grids, unlike positions, outlast a later `tight_layout` or `subplots_adjust`.
+        slot = self._slot
+        if left or bottom:
+            widths, heights = [left, 1 - left], [1 - bottom, bottom]
+            grid = slot.subgridspec(
+                2, 2, width_ratios=widths, height_ratios=heights, wspace=0, hspace=0
+            )
+            slot = grid[0, 1]
+        slots = [slot, slot]
+        if share:
+            rows = slot.subgridspec(2, 1, height_ratios=[1 - share, share], hspace=0.05)
+            slots = [rows[0], rows[1]]
+        for ax, own_slot in zip(axes, slots, strict=False):
+            ax.set_subplotspec(own_slot)

@@ -1,0 +1,185 @@
+"""Log-odds axes with ticks that people can read, and room for exactly 0 and 1."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.axis import Axis, XAxis
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import Formatter, Locator, NullLocator
+
+from calkit._logodds import expit, logit
+from calkit._numbers import one_in
+from calkit._types import Floats
+from calkit.metrics._diagram import SMALLEST_SHOWN
+
+_DECADE = math.log(10)
+_FARTHEST = -float(logit(SMALLEST_SHOWN))
+_MARGIN, _GUTTER = 0.04, 0.09  # As shares of the range.
+_LAST_BELOW_ONE = 36.0  # Log-odds beyond this round to a probability of 1.
+_FEWEST_TICKS, _MOST_TICKS = 3, 9
+
+
+def _ladder(steps: Sequence[int], stride: int, middle: Sequence[float]) -> list[float]:
+    tails = [step / 10**decade for decade in range(stride, 14, stride) for step in steps]
+    return sorted({*middle, *tails, *(1 - tail for tail in tails)})
+
+
+# Ever sparser sets of ticks.
+_LADDERS = (
+    _ladder((1, 2, 5), 1, [0.5]),
+    _ladder((1,), 1, [0.5]),
+    _ladder((1,), 1, []),
+    *(_ladder((1,), stride, [0.5]) for stride in (2, 3, 4, 6, 12)),
+)
+
+
+@dataclass(frozen=True)
+class LogitRange:
+    """The reach of a log-odds axis. What lies beyond it is drawn in a gutter at that end."""
+
+    low: float  # In log-odds, gutters apart.
+    high: float
+    low_gutter: str | None  # The gutter's tick label.
+    high_gutter: str | None
+
+    @classmethod
+    def covering(cls, points: Floats, extras: Floats, crowds: Floats) -> "LogitRange":
+        """Reach all `points`, and `extras` as far as a decade and a half beyond them.
+
+        An end gets a gutter if a point lies past it, or one of `crowds`.
+        """
+        odds, more = logit(points), logit(extras)
+        shown, more = odds[np.abs(odds) <= _FARTHEST], more[np.isfinite(more)]
+        if len(shown) == 0:
+            shown = np.zeros(1)
+        reach = 1.5 * _DECADE
+        shown = np.append(shown, np.clip(more, shown.min() - reach, shown.max() + reach))
+        low, high = np.clip([shown.min(), shown.max()], -_FARTHEST, _FARTHEST)
+        margin = max(_MARGIN * (high - low), (1.2 * _DECADE - (high - low)) / 2)
+        low, high = low - margin, high + margin
+        odds = np.append(odds, logit(crowds))
+        return cls(
+            low,
+            high,
+            _gutter_label(odds[odds < low], "0", "less"),
+            _gutter_label(odds[odds > high], "1", "more"),
+        )
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The ends of the axis, as probabilities."""
+        return self._into_gutters(1.0)
+
+    @property
+    def gutters(self) -> dict[float, str]:
+        """The position and label of each gutter."""
+        ends = zip(self._into_gutters(0.5), (self.low_gutter, self.high_gutter), strict=True)
+        return {position: label for position, label in ends if label is not None}
+
+    def place(self, probabilities: Floats) -> Floats:
+        """Move values that are off the axis to a gutter, or else to the end."""
+        return np.clip(probabilities, *self._into_gutters(0.5))
+
+    def bar_edges(self, bars: int) -> Floats:
+        """Cut the axis into equal bars, and one more for each gutter."""
+        return np.unique([*expit(np.linspace(self.low, self.high, bars + 1)), *self.limits])
+
+    def label(self, axis: Axis) -> None:
+        """Give an axis, already on the logit scale, its ticks. Only x shows the gutters."""
+        across = isinstance(axis, XAxis)
+        gutters = self.gutters if across else {}
+        formatter = _OneInFormatter(gutters, "\n" if across else " ")
+        axis.set_major_formatter(formatter)
+        axis.set_major_locator(_RoomyLocator(self, list(gutters), formatter))
+        axis.set_minor_locator(NullLocator())
+
+    def _into_gutters(self, depth: float) -> tuple[float, float]:
+        step = depth * _GUTTER * (self.high - self.low)
+        low = self.low - step * (self.low_gutter is not None)
+        high = self.high + step * (self.high_gutter is not None)
+        return float(expit(low)), float(expit(min(high, _LAST_BELOW_ONE)))
+
+
+def _gutter_label(beyond: Floats, exact: str, vague: str) -> str | None:
+    if len(beyond) == 0:
+        return None
+    return exact if np.isinf(beyond).all() else vague
+
+
+class _OneInFormatter(Formatter):
+    def __init__(self, gutters: dict[float, str], separator: str) -> None:
+        self._gutters, self._separator = gutters, separator
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        if x in self._gutters:
+            return self._gutters[x]
+        if not 0 < x < 1:
+            return ""
+        if x <= 0.5 and math.isclose(1 / x, round(float(f"{1 / x:.3g}")), rel_tol=1e-6):
+            return one_in(x, self._separator)
+        return f"{100 * x:.14g}%"
+
+    def format_data_short(self, value: float) -> str:
+        return f"{value:.4g}"
+
+
+class _RoomyLocator(Locator):
+    """Choose, at each draw, round ticks whose labels do not touch."""
+
+    def __init__(self, reach: LogitRange, gutters: list[float], formatter: Formatter) -> None:
+        self._reach, self._gutters, self._formatter = reach, gutters, formatter
+
+    def __call__(self) -> Sequence[float]:
+        assert isinstance(self.axis, Axis)
+        return self.tick_values(*self.axis.get_view_interval())
+
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        low, high = sorted((vmin, vmax))
+        gutters = [tick for tick in self._gutters if low <= tick <= high]
+        if self._reach.low_gutter:
+            low = max(low, float(expit(self._reach.low)))
+        if self._reach.high_gutter:
+            high = min(high, float(expit(self._reach.high)))
+        ladders = [[tick for tick in ladder if low <= tick <= high] for ladder in _LADDERS]
+        if len(ladders[1]) >= _FEWEST_TICKS:  # Powers of ten are enough.
+            del ladders[0]
+        for ladder in ladders:
+            if len(ladder) > _MOST_TICKS:
+                continue
+            ticks = [p for p in ladder if all(self._apart(p, g, vmin, vmax) for g in gutters)]
+            if all(self._apart(*pair, vmin, vmax) for pair in pairwise(ticks)):
+                return sorted(ticks + gutters)
+        return gutters
+
+    def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
+        low, high = np.clip(sorted((v0, v1)), 1e-300, 1 - 1e-16)
+        # Limits of 0 or 1, which log-odds cannot show, fall back to the drawn range.
+        start, end = self._reach.limits
+        return (start if min(v0, v1) <= 0 else low, end if max(v0, v1) >= 1 else high)
+
+    def _apart(self, first: float, second: float, vmin: float, vmax: float) -> bool:
+        assert isinstance(self.axis, Axis)
+        axes, across = self.axis.axes, isinstance(self.axis, XAxis)
+        points = (axes.bbox.width if across else axes.bbox.height) * 72 / axes.figure.dpi
+        a, b, start, end = logit([first, second, vmin, vmax])
+        room = points * abs((b - a) / (end - start))
+        size = self.axis.get_tick_params().get("labelsize", rcParams["xtick.labelsize"])
+        font = FontProperties(size=size)
+        if not across:
+            return bool(room >= 2 * font.get_size_in_points())
+        widths = [_width(self._formatter(tick), font) for tick in (first, second)]
+        return bool(room >= sum(widths) / 2 + 0.7 * font.get_size_in_points())
+
+
+@lru_cache(maxsize=256)
+def _width(label: str, font: FontProperties) -> float:
+    return max(
+        text_to_path.get_text_width_height_descent(line, font, ismath=False)[0]
+        for line in label.splitlines()
+    )

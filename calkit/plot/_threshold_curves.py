@@ -1,0 +1,203 @@
+"""ROC and precision-recall curves."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, NullFormatter
+from numpy.typing import ArrayLike
+
+from calkit._docstrings import shared_parameters
+from calkit._errors import InputError, UndefinedError
+from calkit._inputs.options import read_models
+from calkit._inputs.sample import read_sample
+from calkit._numbers import significant
+from calkit._tally import Tally
+from calkit._types import Floats
+from calkit.metrics._diagram import RARE
+from calkit.metrics._ranking import auprc_of, auroc_of
+from calkit.metrics._threshold_curves import Sweep, sweep_of
+from calkit.plot._legend import add_legend
+from calkit.plot._style import (
+    REFERENCE_LINE,
+    axes_or_new,
+    check_axes,
+    figure_of,
+    look,
+    tidy,
+)
+
+_LIMITS = (-0.02, 1.02)
+_MODEL, _CHANCE = "calkit-model", "calkit-chance"  # Mark our lines, for a later call to find.
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurveDisplay:
+    """A drawn ROC or precision-recall curve.
+
+    Attributes
+    ----------
+    figure_ : matplotlib.figure.Figure
+    ax_ : matplotlib.axes.Axes
+    lines_ : dict of str to matplotlib.lines.Line2D
+        The curves that this call drew, by the model's name.
+    """
+
+    figure_: Figure
+    ax_: Axes
+    lines_: dict[str, Line2D]
+
+
+@dataclass(frozen=True)
+class _Curve:
+    name: str | None
+    area: str
+    points: tuple[Floats, Floats]
+    prevalence: float
+
+
+@shared_parameters
+def roc_curve(
+    y_true: ArrayLike,
+    y_prob: ArrayLike | Mapping[Any, ArrayLike],
+    *,
+    ax: Axes | None = None,
+    label: str | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+) -> CurveDisplay:
+    """Draw the true positive rate against the false positive rate. Any finite scores will do.
+
+    Parameters
+    ----------
+    {y_true}
+    {models}
+    {axes}
+    {weights}
+
+    Returns
+    -------
+    CurveDisplay
+
+    Examples
+    --------
+    >>> from calkit import plot
+    >>> display = plot.roc_curve([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8], label="forest")
+    >>> display.lines_["forest"].get_label()
+    'forest (AUROC 0.750)'
+    """
+    check_axes(ax)
+    models = read_models(y_prob, label)
+    curves = _curves(y_true, models, sample_weight, pos_label, "AUROC", auroc_of, Sweep.roc)
+    display = _draw(curves, ax, chance=(0, 1), drawstyle="default")
+    display.ax_.set(xlabel="False positive rate", ylabel="True positive rate", ylim=_LIMITS)
+    return display
+
+
+@shared_parameters
+def precision_recall_curve(
+    y_true: ArrayLike,
+    y_prob: ArrayLike | Mapping[Any, ArrayLike],
+    *,
+    ax: Axes | None = None,
+    label: str | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+) -> CurveDisplay:
+    """Draw precision against recall, in the steps whose area is `auprc`.
+
+    Any finite scores will do. When events are under 5% of rows, precision is on a log scale.
+
+    Parameters
+    ----------
+    {y_true}
+    {models}
+    {axes}
+    {weights}
+
+    Returns
+    -------
+    CurveDisplay
+
+    Examples
+    --------
+    >>> from calkit import plot
+    >>> display = plot.precision_recall_curve([0, 0, 1, 1], {"forest": [0.1, 0.4, 0.35, 0.8]})
+    >>> display.lines_["forest"].get_label()
+    'forest (AUPRC 0.833)'
+    """
+    check_axes(ax)
+    models = read_models(y_prob, label)
+    curves = _curves(
+        y_true, models, sample_weight, pos_label, "AUPRC", auprc_of, Sweep.precision_recall
+    )
+    prevalence = curves[0].prevalence
+    display = _draw(curves, ax, chance=(prevalence, prevalence), drawstyle="steps-pre")
+    ax = display.ax_
+    ax.set(xlabel="Recall", ylabel="Precision")
+    if prevalence < RARE or ax.get_yscale() == "log":
+        ax.set(yscale="log", ylim=(min(ax.dataLim.y0, prevalence) / 2, 1.2))
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: significant(value, 1)))
+        ax.yaxis.set_minor_formatter(NullFormatter())
+    else:
+        ax.set(ylim=_LIMITS)
+    return display
+
+
+def _curves(
+    y_true: object,
+    models: Mapping[str | None, tuple[str, object]],
+    sample_weight: object,
+    pos_label: object,
+    area_name: str,
+    area_of: Callable[[Tally], float],
+    points_of: Callable[[Sweep], tuple[Floats, Floats]],
+) -> list[_Curve]:
+    curves = []
+    for model, (name, scores) in models.items():
+        tally = Tally.exact(
+            read_sample(y_true, scores, sample_weight, pos_label, probabilities=False, name=name)
+        )
+        try:
+            area = f"{area_name} {significant(area_of(tally))}"
+        except UndefinedError as error:
+            raise InputError(
+                f"y_true leaves no curve to draw: {error.reason}. Pass rows of both classes."
+            ) from None
+        curves.append(_Curve(model, area, points_of(sweep_of(tally)), tally.prevalence))
+    return curves
+
+
+def _draw(
+    curves: list[_Curve], ax: Axes | None, chance: tuple[float, float], drawstyle: str
+) -> CurveDisplay:
+    ax = axes_or_new(ax, (5.0, 4.8))
+    lines = {}
+    for index, curve in enumerate(curves, start=len(_lines(ax, _MODEL))):
+        style = look(index)
+        (lines[f"Model {index + 1}" if curve.name is None else curve.name],) = ax.plot(
+            *curve.points,
+            color=style.colour,
+            linestyle=style.dashes,
+            linewidth=1.6,
+            drawstyle=drawstyle,
+            label=curve.area if curve.name is None else f"{curve.name} ({curve.area})",
+            gid=f"{_MODEL}-{index}",
+        )
+    drawn = _lines(ax, _CHANCE)
+    if not any(tuple(line.get_ydata()) == chance for line in drawn):  # type: ignore[arg-type]
+        gid = f"{_CHANCE}-{len(drawn)}"
+        ax.plot((0, 1), chance, linestyle="--", label="Chance", gid=gid, **REFERENCE_LINE)
+    tidy(ax)
+    ax.set_xlim(_LIMITS)
+    named = [*_lines(ax, _MODEL), _lines(ax, _CHANCE)[0]]
+    entries = [(line, str(line.get_label())) for line in named]
+    add_legend(ax, entries, entries[:-1])
+    return CurveDisplay(figure_=figure_of(ax), ax_=ax, lines_=lines)
+
+
+def _lines(ax: Axes, kind: str) -> list[Line2D]:
+    return [line for line in ax.lines if (line.get_gid() or "").startswith(kind)]

@@ -1,0 +1,229 @@
+from itertools import combinations
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from matplotlib.figure import Figure
+from pytest import approx
+from scipy.special import logit
+
+from calkit import InputError, metrics
+from calkit.plot import reliability_diagram
+from tests.data import PUBLIC_COLUMNS, calibrated, public_column, rare_events, samples
+
+
+def tick_labels(axis):
+    low, high = axis.get_view_interval()
+    ticks = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=False)
+    return [label for at, label in ticks if low <= at <= high and label.get_visible()]
+
+
+def legend_texts(display):
+    return [text.get_text() for text in display.ax_.get_legend().get_texts()]
+
+
+def labelled_line(display, marker):
+    return next(line for line in display.ax_.lines if line.get_marker() == marker)
+
+
+def assert_legible(figure):
+    """No label leaves the figure or touches another, and no legend covers a point."""
+    figure.canvas.draw()
+    texts = []
+    for ax in figure.axes:
+        for axis in (ax.xaxis, ax.yaxis):
+            texts += [*tick_labels(axis), axis.label] if axis.get_visible() else []
+        if legend := ax.get_legend():
+            texts += legend.get_texts()
+            for line in (line for line in ax.lines if line.get_marker() != "None"):
+                points = ax.transData.transform(line.get_xydata())
+                assert legend.get_window_extent().count_contains(points) == 0
+    boxes = [(text.get_text(), text.get_window_extent()) for text in texts if text.get_text()]
+    assert len(boxes) > 4
+    for name, box in boxes:
+        assert figure.bbox.padded(1).count_contains(box.corners()) == 4, name
+    for (name, box), (other, other_box) in combinations(boxes, 2):
+        assert not box.overlaps(other_box), (name, other)
+
+
+def test_points_and_intervals_are_the_curve():
+    y, p = calibrated(2000)
+    display, curve = reliability_diagram(y, p, label="m"), metrics.reliability_curve(y, p)
+    assert display.ax_.get_xscale() == "linear"
+    assert display.lines_["m"].get_xdata() == approx(curve.mean_prediction)
+    assert display.lines_["m"].get_ydata() == approx(curve.observed_rate)
+    segments = np.array(display.ax_.collections[0].get_segments())
+    assert segments[:, :, 1] == approx(np.column_stack([curve.low, curve.high]))
+
+
+def test_a_point_stands_at_its_mean_prediction():
+    (line,) = reliability_diagram([0] * 99 + [1], [0.01] * 100).lines_.values()
+    assert line.get_xydata() == approx(np.array([[0.01, 0.01]]))
+
+
+def test_rare_events_get_log_odds_axes_human_ticks_and_guides():
+    display = reliability_diagram(*rare_events("calibrated"))
+    ax = display.ax_
+    assert (ax.get_xscale(), ax.get_yscale()) == ("logit", "logit")
+    ticks = {label.get_text(): label.get_position()[1] for label in tick_labels(ax.yaxis)}
+    assert ticks["1 in 10,000"] == 1e-4
+    x, y = next(line for line in ax.lines if line.get_linestyle() == ":").get_data()
+    assert np.exp(logit(y) - logit(x)) == approx([2, 2, np.nan, 0.5, 0.5], nan_ok=True)
+
+
+def test_a_bin_without_events_shows_its_upper_bound():
+    display = reliability_diagram([0] * 10_000, [0.001] * 10_000)
+    expected = np.array([[0.001, 1 - 0.025 ** (1 / 10_000)]])
+    assert labelled_line(display, "v").get_xydata() == approx(expected)
+    assert "No events: upper bound" in legend_texts(display)
+
+
+def test_predictions_of_exactly_zero_stand_at_a_tick_of_their_own():
+    y, p = rare_events("calibrated")
+    display = reliability_diagram(y, p.round(3), label="m")
+    first = tick_labels(display.density_ax_.xaxis)[0]
+    assert first.get_text() == "0"
+    assert display.lines_["m"].get_xdata()[0] == first.get_position()[0]
+
+
+@pytest.mark.parametrize("density", ["panel", "overlay"])
+def test_the_density_shows_each_class(density):
+    y, p = [1, 1, 1, 0, 0], [0.92, 0.92, 0.12, 0.12, 0.12]
+    bars = reliability_diagram(y, p, density=density).density_ax_.patches
+    events, nonevents = (np.abs(patch.get_data().values) for patch in bars)
+    assert (events[18] / events[2], np.count_nonzero(events)) == (2, 2)
+    assert np.flatnonzero(nonevents).tolist() == [2]
+
+
+def test_bins_and_scale_can_be_chosen():
+    y, p = rare_events("calibrated")
+    for options, expected in [
+        ({"scale": "linear"}, {}),
+        ({"bins": 6}, {"bins": 6, "strategy": "logit"}),
+        ({"strategy": "quantile"}, {"strategy": "quantile"}),
+        ({"bins": [0, 0.001, 1]}, {"bins": [0, 0.001, 1]}),
+    ]:
+        (curve,) = reliability_diagram(y, p, **options).curves_.values()
+        assert curve.edges.tolist() == metrics.reliability_curve(y, p, **expected).edges.tolist()
+
+
+def test_models_differ_in_colour_and_marker_and_names_stay_text():
+    y, p = calibrated(500)
+    names = ["_hidden", r"$\nope$", "<b>&"]
+    display = reliability_diagram(y, {name: p ** (k + 1) for k, name in enumerate(names)})
+    display.figure_.canvas.draw()
+    assert legend_texts(display)[:3] == names
+    assert len({line.get_color() for line in display.lines_.values()}) == 3
+    assert len({line.get_marker() for line in display.lines_.values()}) == 3
+
+
+def test_a_second_call_joins_the_diagram():
+    y, p = rare_events("calibrated")
+    figure, ax = plt.subplots()
+    reliability_diagram(y, p, ax=ax, label="a")
+    display = reliability_diagram(y, p / 100, ax=ax, label="a")
+    assert (list(display.lines_), len(figure.axes)) == (["a", "a (2)"], 2)
+    assert ax.get_xlim()[0] < display.curves_["a (2)"].mean_prediction[0]
+    with pytest.raises(InputError, match="already holds a diagram"):
+        reliability_diagram(y, p, ax=ax, scale="linear")
+
+
+def test_cleared_axes_start_afresh():
+    figure, ax = plt.subplots()
+    before = ax.get_position().bounds
+    reliability_diagram(*rare_events("calibrated"), ax=ax, label="old")
+    ax.clear()
+    display = reliability_diagram(*calibrated(500), ax=ax, label="new", density=None)
+    assert (list(display.lines_), figure.axes) == (["new"], [ax])
+    assert ax.get_position().bounds == approx(before)
+
+
+def test_it_stays_in_the_users_space_and_changes_no_setting():
+    settings_before = mpl.rcParams.copy()
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    free = figure.add_axes((0.1, 0.1, 0.3, 0.3))
+    neighbour = right.get_position().bounds
+    for ax in (left, free):
+        space = ax.get_position().padded(1e-9)
+        display = reliability_diagram(*rare_events("calibrated"), ax=ax)
+        for drawn in (display.ax_, display.density_ax_):
+            assert space.count_contains(drawn.get_position().corners()) == 4
+    assert (display.figure_, right.get_position().bounds) == (figure, neighbour)
+    assert plt.get_fignums() == []
+    assert mpl.rcParams == settings_before
+
+
+def test_insets_and_subfigures():
+    figure = plt.figure(layout="constrained")
+    for ax in (
+        figure.subfigures(1, 2)[0].subplots(),
+        figure.add_subplot().inset_axes((0, 0, 1, 1)),
+    ):
+        assert reliability_diagram(*rare_events("calibrated"), ax=ax).figure_ is figure
+    figure.canvas.draw()
+
+
+@pytest.mark.parametrize("density", ["panel", "overlay", None])
+@pytest.mark.parametrize("truth", ["calibrated", "tenfold", "local"])
+def test_rare_event_diagrams_are_legible(truth, density):
+    assert_legible(reliability_diagram(*rare_events(truth), density=density).figure_)
+
+
+@pytest.mark.parametrize(("file", "column"), PUBLIC_COLUMNS)
+def test_public_data_diagrams_are_legible(file, column):
+    assert_legible(reliability_diagram(*public_column(file, column)[:2]).figure_)
+
+
+@pytest.mark.parametrize(
+    ("grid", "size", "layout"),
+    [(1, (6.4, 4.8), None), (1, (3.3, 3.3), "constrained"), (2, (7, 7), "tight")],
+)
+def test_users_figures_are_legible(grid, size, layout):
+    figure, axes = plt.subplots(grid, grid, figsize=size, layout=layout, squeeze=False)
+    for ax in axes.flat:
+        reliability_diagram(*rare_events("local"), ax=ax)
+    assert_legible(figure)
+
+
+def test_the_drawing_does_not_grow_with_the_rows():
+    def vertices(rows):
+        figure = reliability_diagram(*calibrated(rows)).figure_
+        return [len(a.get_path().vertices) for ax in figure.axes for a in (*ax.lines, *ax.patches)]
+
+    assert vertices(10_000) == vertices(1_000_000)
+
+
+@settings(max_examples=40)
+@given(samples(), st.sampled_from(["auto", "logit"]), st.sampled_from([None, 5]))
+def test_any_valid_sample_draws_with_every_point_in_view(sample, scale, bins):
+    y, p, w = sample
+    ax = Figure().subplots()
+    display = reliability_diagram(y, p, sample_weight=w, scale=scale, bins=bins, ax=ax)
+    display.figure_.draw_without_rendering()
+    points = np.concatenate([line.get_xydata() for line in ax.lines if line.get_marker() != "None"])
+    points = points[~np.isnan(points).any(axis=1)]
+    (curve,) = display.curves_.values()
+    assert len(points) == np.count_nonzero(curve.counts)
+    assert ax.viewLim.count_contains(points) == len(points)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"scale": "log"}, "scale is 'log'"),
+        ({"density": True}, "density is True"),
+        ({"ax": np.array([1, 2])}, "Pass one matplotlib Axes"),
+        ({"y_prob": {}}, "empty mapping"),
+        ({"y_prob": {"a": [0.1, 0.2], "b": [0.1, 2.0]}}, r"y_prob\['b'\] is 2.0 at row 1"),
+        ({"y_prob": {1: [0.1, 0.2], "1": [0.1, 0.2]}}, "its own name"),
+        ({"y_prob": {"a": [0.1, 0.2]}, "label": "b"}, "Leave label out"),
+    ],
+)
+def test_bad_arguments_leave_no_figure(options, message):
+    with pytest.raises(InputError, match=message):
+        reliability_diagram(**{"y_true": [0, 1], "y_prob": [0.1, 0.2], **options})
+    assert plt.get_fignums() == []

@@ -1,0 +1,88 @@
+import json
+import math
+import pickle
+import warnings
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+import calkit
+from calkit import metrics, plot
+from tests.data import calibrated, rare_events, samples
+
+BINNED = {"ece", "ace", "mce", "histogram_loss", "occupied_bins"}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"bins": 7, "strategy": "quantile"}, {"strategy": "logit"}, {"bins": [0, 0.2, 1]}],
+)
+def test_each_figure_equals_its_function(options):
+    y, p = calibrated(500)
+    report = calkit.evaluate(y, p, sample_weight=p, **options)
+    assert len(report.metrics) == 11
+    for name, estimate in report.metrics.items():
+        own = options if name in BINNED else {}
+        assert estimate.value == getattr(metrics, name)(y, p, sample_weight=p, **own)
+    assert (report.rows, report.events) == (500, y.sum())
+    assert report.observed_rate == pytest.approx(np.average(y, weights=p))
+    assert report.mean_prediction == pytest.approx(np.average(p, weights=p))
+
+
+@given(samples())
+def test_any_valid_sample_gives_strict_json_and_tidy_text(sample):
+    y, p, w = sample
+    report = calkit.evaluate(y, p, sample_weight=w)
+    data = report.to_dict()
+    assert json.loads(json.dumps(data, allow_nan=False)) == data
+    assert (data["format_version"], data["rows"], data["events"]) == (1, len(y), y.sum())
+    for entry in data["metrics"].values():
+        assert (entry["value"] is None) == (entry["reason"] is not None)
+    text = str(report)
+    assert "0.0000" not in text
+    assert text.isascii()
+    assert max(map(len, text.splitlines())) <= 80
+
+
+def test_an_undefined_figure_shows_its_reason_without_a_warning():
+    with warnings.catch_warnings(action="error"):
+        report = calkit.evaluate([0, 0], [0.2, 1.0])
+    assert math.isnan(report.metrics["auroc"].value)
+    lines = [" ".join(line.split()) for line in str(report).splitlines()]
+    assert "AUROC undefined there are no events" in lines
+    assert any(line.startswith("Log loss infinite 1 prediction of exactly") for line in lines)
+
+
+def test_a_crowded_bin_gets_a_note():
+    assert "a small ECE says little" in str(calkit.evaluate(*rare_events("tenfold")))
+    assert "says little" not in str(calkit.evaluate(*calibrated(500)))
+
+
+def test_the_notebook_view_says_what_the_text_says():
+    report = calkit.evaluate(*rare_events("tenfold"))
+    words = " ".join(ElementTree.fromstring(report._repr_html_()).itertext()).split()
+    assert words == str(report).split()
+
+
+@pytest.mark.parametrize("options", [{}, {"bins": 5, "strategy": "quantile"}])
+def test_plot_draws_the_same_diagram_as_the_function(options):
+    y, p = rare_events("calibrated")
+    displays = calkit.evaluate(y, p, **options).plot(), plot.reliability_diagram(y, p, **options)
+    for display in displays:
+        display.figure_.canvas.draw()
+    np.testing.assert_array_equal(*(d.figure_.canvas.buffer_rgba() for d in displays))
+
+
+def test_two_reports_share_one_diagram():
+    y, p = rare_events("calibrated")
+    first = calkit.evaluate(y, p).plot(label="old")
+    assert list(calkit.evaluate(y, p / 2).plot(ax=first.ax_, label="new").lines_) == ["old", "new"]
+
+
+def test_a_report_is_small_and_survives_pickling():
+    report = calkit.evaluate(*calibrated(1_000_000))
+    pickled = pickle.dumps(report)
+    assert len(pickled) < 1_000_000
+    assert pickle.loads(pickled).to_dict() == report.to_dict()
