@@ -64,13 +64,13 @@ def triangle_sums(sample: Sample, edges: Floats) -> tuple[Floats, Floats]:
 
     def sum_chunk(rows: slice) -> tuple[bool, Floats]:
         sums = np.zeros(2 * (len(edges) - 1))
-        return binning.triangle_sums(*sample.chunk(rows), tree, edges, slot_buffer(), sums), sums
+        return binning.triangle_sums(*sample.chunk(rows), tree, edges, _slot_buffer(), sums), sums
 
     total = _add_chunks(sample, sum_chunk)
     return total[1::2], total[::2]
 
 
-def slot_buffer() -> Array:
+def _slot_buffer() -> Array:
     """Make the scratch space that a binning kernel needs."""
     return np.empty(binning.BLOCK_ROWS, dtype=np.uint32)
 
@@ -80,7 +80,7 @@ def _sum_slots(sample: Sample, bins: int, kernel: Callable[..., bool], *cuts: Fl
 
     def sum_chunk(rows: slice) -> tuple[bool, Floats]:
         sums = np.zeros((copies, bins * 2 * binning.COLUMNS))
-        return kernel(*sample.chunk(rows), *cuts, slot_buffer(), sums), sums
+        return kernel(*sample.chunk(rows), *cuts, _slot_buffer(), sums), sums
 
     # With many bins, longer chunks keep the clearing and adding of sums a small part of the work.
     total = _add_chunks(sample, sum_chunk, max(CHUNK_ROWS, 32 * bins)).sum(axis=0)

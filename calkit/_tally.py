@@ -1,5 +1,6 @@
 """The table that every binary diagnostic is a function of."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -7,7 +8,8 @@ from typing import Self
 import numpy as np
 
 from calkit._inputs.sample import Sample
-from calkit._sorting import sorted_table
+from calkit._kernels.threads import Result
+from calkit._sorting import map_sorted_parts, sorted_table
 from calkit._sums import BinSums
 from calkit._types import Floats
 
@@ -29,7 +31,16 @@ class Tally:
     @classmethod
     def exact(cls, sample: Sample) -> Self:
         """Sort the rows and pool their ties."""
-        scores, events, nonevents, *squares = sorted_table(sample)
+        return cls._from_rows(sorted_table(sample))
+
+    @classmethod
+    def map_exact_parts(cls, sample: Sample, function: Callable[[Self], Result]) -> list[Result]:
+        """Return `function` of consecutive parts of the exact table, each while it is in cache."""
+        return map_sorted_parts(sample, lambda table: function(cls._from_rows(table)))
+
+    @classmethod
+    def _from_rows(cls, table: Floats) -> Self:
+        scores, events, nonevents, *squares = table
         return cls(scores, events, nonevents, *(squares or (events, nonevents)))
 
     @classmethod

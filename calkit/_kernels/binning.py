@@ -8,7 +8,7 @@ slower, because each load then waits for the address of the store before it.
 import numpy as np
 
 from calkit._kernels.jit import kernel
-from calkit._types import Array, Floats, Indexes
+from calkit._types import Array, Floats
 
 BLOCK_ROWS = 2048
 # The sums kept for a slot.
@@ -22,7 +22,6 @@ _CELL_OFFSET = ((1023 - 53) << 9) - 2
 GRID_CELLS = 2 * ((52 << 9) + 2) + 1
 
 _FLOAT32_SLACK = 2.0**-22  # More than rounding to float32 can move a cut, relatively.
-_LARGEST = float(np.finfo(np.float64).max)
 
 
 def search_tree(cuts: Floats) -> Floats:
@@ -39,13 +38,11 @@ def search_tree(cuts: Floats) -> Floats:
 
 
 @kernel
-def _searched_slots(
-    labels: Array, scores: Array, tree: Floats, low: float, high: float, slots: Array
-) -> bool:
+def _searched_slots(labels: Array, scores: Array, tree: Floats, slots: Array) -> bool:
     label_bits, in_range = 0, True
     for row in range(len(scores)):
         label_bits |= labels[row]
-        in_range &= (scores[row] >= low) & (scores[row] <= high)
+        in_range &= (scores[row] >= 0) & (scores[row] <= 1)
         slots[row] = 1
     # Rows are the inner loop, so that their searches overlap. Each pass goes down two levels.
     reached = 1
@@ -144,7 +141,7 @@ def searched_sums(
     """Add rows to the bins of a `search_tree`."""
     for start in range(0, len(scores), BLOCK_ROWS):
         block = slice(start, start + BLOCK_ROWS)
-        if not _searched_slots(labels[block], scores[block], tree, 0.0, 1.0, slots):
+        if not _searched_slots(labels[block], scores[block], tree, slots):
             return False
         _add_rows(slots, scores[block], weights, start, sums)
     return True
@@ -177,7 +174,7 @@ def triangle_sums(
     for start in range(0, len(scores), BLOCK_ROWS):
         block = slice(start, start + BLOCK_ROWS)
         values = scores[block]
-        if not _searched_slots(labels[block], values, tree, 0.0, 1.0, slots):
+        if not _searched_slots(labels[block], values, tree, slots):
             return False
         for row in range(len(values)):
             low, high = edges[slots[row] >> 1], edges[(slots[row] >> 1) + 1]
@@ -186,44 +183,3 @@ def triangle_sums(
                 weight = 1.0 if weights is None else weights[start + row]
                 sums[slots[row]] += weight * (2 * inside / (high - low))
     return True
-
-
-@kernel
-def count_slots(
-    labels: Array,
-    scores: Array,
-    tree: Floats,
-    probabilities: bool,
-    slots: Array,
-    all_slots: Array,
-    counts: Indexes,
-) -> bool:
-    """Record every row's slot, and count the rows of each."""
-    low, high = (0.0, 1.0) if probabilities else (-_LARGEST, _LARGEST)
-    for start in range(0, len(scores), BLOCK_ROWS):
-        block = slice(start, start + BLOCK_ROWS)
-        if not _searched_slots(labels[block], scores[block], tree, low, high, slots):
-            return False
-        recorded = all_slots[block]
-        for row in range(len(recorded)):
-            recorded[row] = slots[row]
-        for four in range(len(recorded) // 4):
-            row = 4 * four
-            a, b, c, d = slots[row], slots[row + 1], slots[row + 2], slots[row + 3]
-            counts[a] += 1
-            counts[b] += 1
-            counts[c] += 1
-            counts[d] += 1
-        for row in range(len(recorded) // 4 * 4, len(recorded)):
-            counts[slots[row]] += 1
-    return True
-
-
-@kernel
-def scatter(values: Array, all_slots: Array, cursors: Indexes, out: Array) -> None:
-    """Copy each value to its slot's cursor in `out`, and advance that cursor."""
-    for row in range(len(values)):
-        slot = all_slots[row]
-        position = cursors[slot]
-        cursors[slot] = position + 1
-        out[np.uint64(position)] = values[row]

@@ -6,7 +6,6 @@ from calkit._docstrings import shared_parameters
 from calkit._errors import UndefinedError
 from calkit._inputs.sample import read_sample
 from calkit._kernels import ranking
-from calkit._kernels.threads import chunks, map_in_order
 from calkit._tally import Tally
 from calkit.metrics._undefined import value_or_warning
 
@@ -43,8 +42,9 @@ def auroc(
     >>> metrics.auroc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.75
     """
-    tally = _tally(y_true, y_prob, sample_weight, pos_label)
-    return value_or_warning("auroc", lambda: auroc_of(tally))
+    sample = read_sample(y_true, y_prob, sample_weight, pos_label, probabilities=False)
+    parts = Tally.map_exact_parts(sample, _concordance)
+    return value_or_warning("auroc", lambda: _auroc_from_parts(parts))
 
 
 @shared_parameters
@@ -150,11 +150,16 @@ def max_f_threshold(
 
 def auroc_of(tally: Tally) -> float:
     """Return the area under the ROC curve."""
+    return _auroc_from_parts([_concordance(tally)])
+
+
+def _concordance(part: Tally) -> tuple[float, float, float]:
+    return ranking.concordance(part.events, part.nonevents)
+
+
+def _auroc_from_parts(parts: list[tuple[float, float, float]]) -> float:
     pairs = events = nonevents = 0.0
-    for part_pairs, part_events, part_nonevents in map_in_order(
-        lambda rows: ranking.concordance(tally.events[rows], tally.nonevents[rows]),
-        chunks(len(tally.scores)),
-    ):
+    for part_pairs, part_events, part_nonevents in parts:
         pairs += part_pairs + part_events * nonevents
         events += part_events
         nonevents += part_nonevents

@@ -25,7 +25,8 @@ def test_each_figure_equals_its_function(options):
     assert len(report.metrics) == 11
     for name, estimate in report.metrics.items():
         own = options if name in BINNED else {}
-        assert estimate.value == getattr(metrics, name)(y, p, sample_weight=p, **own)
+        expected = getattr(metrics, name)(y, p, sample_weight=p, **own)
+        assert estimate.value == pytest.approx(expected, 1e-14)
     assert (report.rows, report.events) == (500, y.sum())
     assert report.observed_rate == pytest.approx(np.average(y, weights=p))
     assert report.mean_prediction == pytest.approx(np.average(p, weights=p))
