@@ -5,7 +5,6 @@ Answers are compared before anything is timed. calkit's times include its input 
 
 import argparse
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -30,6 +29,8 @@ from calkit import metrics, plot
 FIRST_ECE = """
 import time
 start = time.perf_counter()
+import numba
+print(time.perf_counter() - start)
 import calkit
 calkit.metrics.ece([0, 1], [0.2, 0.7])
 print(time.perf_counter() - start)
@@ -112,12 +113,11 @@ def start_up(rounds: int) -> None:
         # An install has bytecode; a checkout may not.
         settings = {"NUMBA_CACHE_DIR": folder, "PYTHONPYCACHEPREFIX": folder}
         environment = os.environ | settings | {"PYTHONDONTWRITEBYTECODE": ""}
-        times = [
-            float(subprocess.check_output([sys.executable, "-c", FIRST_ECE], env=environment))
-            for _ in range(1 + rounds)
-        ]
-    seconds = statistics.median(times[1:])
+        command = [sys.executable, "-c", FIRST_ECE]
+        runs = [subprocess.check_output(command, env=environment) for _ in range(1 + 2 * rounds)]
+    numba, seconds = np.median([[float(line) for line in run.split()] for run in runs[1:]], axis=0)
     show("import and first ece, warm cache", seconds, "s", "at most 1", seconds <= 1)
+    show("of which importing numpy and numba", numba, "s")
 
 
 def main() -> None:

@@ -4,9 +4,13 @@
 class InputError(ValueError):
     """An argument cannot be used. The message names it, the first bad row and the way out."""
 
+    __module__ = "calkit"  # Tracebacks show the public name.
+
 
 class UndefinedMetricWarning(UserWarning):
     """The data is valid, but leaves a statistic undefined or infinite."""
+
+    __module__ = "calkit"
 
 
 class UndefinedError(Exception):

@@ -1,0 +1,51 @@
+"""Redraw the pictures of the README and the docs, from simulated data."""
+
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.figure import Figure
+from scipy.special import expit
+
+from calkit import plot
+
+FOLDER = Path(__file__).parent / "images"
+
+
+def save(figure: Figure, name: str) -> None:
+    figure.savefig(FOLDER / f"{name}.png", dpi=110)
+    plt.close(figure)
+
+
+def rare_events() -> None:
+    rng = np.random.default_rng(0)
+    p = expit(rng.normal(-8, 1.5, 1_000_000))
+    y = rng.random(len(p)) < np.where(p < 1e-4, 8 * p, p)
+    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 5.2), layout="constrained")
+    plot.reliability_diagram(y, p, ax=left, scale="linear")
+    plot.reliability_diagram(y, p, ax=right)
+    left.set_title("Ten equal bins on linear axes")
+    right.set_title("The same predictions, as calkit draws them")
+    save(figure, "rare-events")
+
+
+def gallery() -> None:
+    rng = np.random.default_rng(0)
+    z = rng.normal(-0.7, 1.4, 5000)
+    y = rng.random(len(z)) < expit(z)
+    models = {"Calibrated": expit(z), "Overconfident": expit(1.3 * (z + rng.normal(0, 1, len(z))))}
+    figure, axes = plt.subplots(2, 2, figsize=(10, 9.5), layout="constrained")
+    plot.reliability_diagram(y, models, ax=axes[0, 0])
+    plot.reliability_diagram(y, models["Overconfident"], ax=axes[0, 1], density="overlay")
+    plot.roc_curve(y, models, ax=axes[1, 0])
+    plot.precision_recall_curve(y, models, ax=axes[1, 1])
+    titles = ("Two models", 'density="overlay"', "roc_curve", "precision_recall_curve")
+    for ax, title in zip(axes.flat, titles, strict=True):
+        ax.set_title(title)
+    save(figure, "gallery")
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    rare_events()
+    gallery()
