@@ -27,6 +27,10 @@ pos_label : scalar, optional
 weight_kind : {"sampling", "counts"}, default "sampling"
     How intervals read `sample_weight`: as sampling weights, whose scale does not
     matter, or as counts of identical rows.""",
+    "input": """input : {"probability", "score"}, default "probability"
+    What the scores are: probabilities, or margins and logits, which stand for log-odds.""",
+    "event": """pos_label : scalar, optional
+    The label of the event that the scores predict. By default ``classes_[1]``.""",
     "axes": """ax : matplotlib.axes.Axes, optional
     Where to draw. By default, in a new figure.
 label : str, optional

@@ -13,6 +13,12 @@ class UndefinedMetricWarning(UserWarning):
     __module__ = "calkit"
 
 
+class ReversedScoresWarning(UserWarning):
+    """Higher scores go with fewer events: they probably belong to the other class."""
+
+    __module__ = "calkit"
+
+
 class UndefinedError(Exception):
     """Carries a statistic's reason for having no value to a warning or into a report."""
 

@@ -10,7 +10,7 @@ def logit(probability: ArrayLike) -> Floats:
     """Return ln(p / (1 - p)), which is infinite at 0 and 1."""
     values = np.asarray(probability, dtype=np.float64)
     with np.errstate(divide="ignore"):
-        return np.asarray(np.log(values) - np.log1p(-values))
+        return np.asarray(np.log(values / (1 - values)))
 
 
 def expit(log_odds: ArrayLike) -> Floats:

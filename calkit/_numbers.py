@@ -1,6 +1,7 @@
 """Numbers as people read them."""
 
 import math
+from decimal import ROUND_FLOOR, Context, Decimal
 
 _SCALES = ((10**12, "trillion"), (10**9, "billion"), (10**6, "million"))
 
@@ -19,6 +20,15 @@ def significant(value: float, digits: int = 3) -> str:
     if not -4 <= exponent < 15:
         return f"{value:.{digits - 1}e}"
     return f"{value:,.{max(digits - 1 - exponent, 0)}f}"
+
+
+def rounded_down(value: float, above: float) -> str:
+    """Write a short number from `above`, exclusive, up to `value`: a threshold that acts alike."""
+    for digits in range(3, 18):
+        short = float(Context(digits, ROUND_FLOOR).plus(Decimal(repr(value))))
+        if short > above:
+            return f"{short:.{digits}g}"
+    return repr(value)
 
 
 def one_in(probability: float, separator: str = " ") -> str:

@@ -30,8 +30,8 @@ def as_array(values: object, name: str) -> Array:
         raise InputError(f"{name} is {found}. Pass a list or an array with one value per row.")
     if len(array) == 0:
         raise InputError(f"{name} has no rows. Pass at least one.")
-    if array.dtype.kind in "US" and isinstance(values, list | tuple):
-        return np.array(values, dtype=object)  # NumPy would turn a NaN among text into "nan".
+    if isinstance(values, list | tuple) and _may_have_changed(array):
+        return np.array(values, dtype=object)
     return array
 
 
@@ -52,10 +52,7 @@ def as_numbers(array: Array, name: str) -> Array:
     if array.dtype.kind in "iu" and array.dtype.itemsize == 8:
         for position in (array.argmin(), array.argmax()):
             if abs(int(array.flat[position])) > _LARGEST_EXACT_INTEGER:
-                raise InputError(
-                    f"{describe(array, position, name)}, too large for a float to hold exactly. "
-                    "Subtract a constant or rescale first."
-                )
+                raise _inexact(array, position, name)
     return array
 
 
@@ -129,6 +126,20 @@ def missing_value(array: Array, position: int, name: str) -> InputError:
     )
 
 
+def _may_have_changed(array: Array) -> bool:
+    """Say whether NumPy may have turned a NaN among text into "nan", or rounded an integer."""
+    if array.dtype == np.float64:
+        return bool((np.abs(array) >= _LARGEST_EXACT_INTEGER).any())
+    return array.dtype.kind in "US"
+
+
+def _inexact(array: Array, position: int | np.integer[Any], name: str) -> InputError:
+    return InputError(
+        f"{describe(array, position, name)}, too large for a float to hold exactly. "
+        "Subtract a constant or rescale first."
+    )
+
+
 def _is_tensor(values: object) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(values, torch.Tensor)
@@ -168,6 +179,8 @@ def _parse_objects(array: Array, name: str) -> Array:
                 f"{describe(array, position, name)}, which is not a number. "
                 "Convert the column to floats."
             )
+        if isinstance(value, numbers.Integral) and abs(int(value)) > _LARGEST_EXACT_INTEGER:
+            raise _inexact(array, position, name)
     try:
         return array.astype(np.float64)
     except OverflowError as error:

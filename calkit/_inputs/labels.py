@@ -1,5 +1,6 @@
 """Outcomes: which value is the event, and whether there are only two."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -44,17 +45,19 @@ class Labels:
     def check(self) -> None:
         """Raise for the first label that is neither class."""
         codes = self.codes(slice(None))
+        if self.negative is not None and np.bitwise_or.reduce(codes) >> 1 == 0:
+            return
         bad = (codes != 0) & (codes != 1) if self.negative is not None else codes != 1
         if bad.any():
             self._refuse(int(bad.argmax()))
 
     def event_sorts_last(self) -> bool:
         """Say whether the event is the class of a `predict_proba`'s second column."""
-        if self.negative is None or not self.declared:
-            return bool(self.positive == 1)
+        if not self.declared or self.positive is True:
+            return True
         try:
             return bool(self.positive > self.negative)  # type: ignore[operator]
-        except TypeError:
+        except TypeError:  # Also when no row shows the other label.
             return False
 
     def _refuse(self, row: int) -> NoReturn:
@@ -89,14 +92,15 @@ def read_labels(y_true: object, pos_label: object, name: str = "y_true") -> Labe
     if values.dtype.kind not in "biufOUST":
         raise InputError(f"{name} holds values of type {values.dtype}. Pass numbers or text.")
     if pos_label is None:
-        row = _first_other(values, 1)
+        row = first_other(values, 1)
         minus_one = row is not None and _equals(values[row : row + 1], -1)[0]
         return Labels(values, name, 1, -1 if minus_one else 0, declared=False)
 
     positive = pos_label.item() if isinstance(pos_label, np.generic) else pos_label
-    if isinstance(positive, list | tuple | set | np.ndarray) or is_missing(positive):
-        raise InputError(f"pos_label is {pos_label!r}. Pass the one label that is the event.")
-    row = _first_other(values, positive)
+    several = isinstance(positive, Iterable) and not isinstance(positive, str | bytes)
+    if several or is_missing(positive):
+        raise InputError(f"pos_label is {pos_label!r:.60}. Pass the one label that is the event.")
+    row = first_other(values, positive)
     if row is None:
         return Labels(values, name, positive, None, declared=True)
     if is_missing(values[row]):
@@ -119,7 +123,8 @@ def _equals(values: Array, label: object) -> Array:
         return np.array([not is_missing(v) and np.ndim(v) == 0 and v == label for v in values])
 
 
-def _first_other(values: Array, label: object) -> int | None:
+def first_other(values: Array, label: object) -> int | None:
+    """Return the first row that is not `label`, reading no further than that."""
     start, stop = 0, 64
     while start < len(values):
         same = _equals(values[start:stop], label)

@@ -1,8 +1,9 @@
 """Checks of settings, as against data."""
 
+import math
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -26,22 +27,55 @@ def check_weight_kind(weight_kind: object) -> None:
 
 
 def read_confidence(confidence: object) -> float:
-    """Return a level strictly between 0 and 1."""
-    if not (isinstance(confidence, numbers.Real) and 0 < float(confidence) < 1):
-        raise InputError(f"confidence is {confidence!r}. Use a level between 0 and 1, like 0.95.")
-    return float(confidence)
+    """Return the level of an interval."""
+    return read_share(confidence, "confidence", 0.95)
+
+
+def read_share(value: object, name: str, example: float) -> float:
+    """Return a number strictly between 0 and 1."""
+    if not 0 < (number := _as_float(value)) < 1:
+        raise InputError(f"{name} is {value!r}. Use a number between 0 and 1, like {example}.")
+    return number
+
+
+def read_positive(value: object, name: str) -> float:
+    """Return a finite number above 0."""
+    if not 0 < (number := _as_float(value)) < math.inf:
+        raise InputError(f"{name} is {value!r}. Use a finite number above 0.")
+    return number
+
+
+def read_whole(value: object, name: str, *, least: int) -> int:
+    """Return an integer that is `least` or more."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{name} is {value!r}. Use a whole number, {least} or more.")
+    return int(value)
+
+
+def read_generator(random_state: Any) -> "np.random.Generator":
+    """Return a source of random numbers, without touching the global one."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"random_state is {random_state!r}. Use a whole number from 0, a Generator or None."
+        ) from None
 
 
 def read_non_negative(value: object, name: str) -> float:
     """Return a finite number that is 0 or more."""
-    if not (isinstance(value, numbers.Real) and 0 <= float(value) < np.inf):
+    if not 0 <= (number := _as_float(value)) < math.inf:
         raise InputError(f"{name} is {value!r}. Use a finite number, 0 or more.")
-    return float(value)
+    return number
 
 
 def read_bins(bins: object, strategy: object) -> int | Floats:
     """Return a number of bins, or their edges."""
     check_choice(strategy, "strategy", get_args(Strategy))
+    if isinstance(bins, np.ndarray) and bins.ndim == 0:
+        bins = bins.item()
     if bins is None or np.isscalar(bins):
         whole = isinstance(bins, int | np.integer) and not isinstance(bins, bool)
         if whole and 1 <= (count := int(bins)) <= _MOST_BINS:  # type: ignore[arg-type]
@@ -54,9 +88,12 @@ def read_bins(bins: object, strategy: object) -> int | Floats:
             f"bins lists edges, so strategy={strategy!r} has nothing to decide. Pass the edges "
             "alone, or a number of bins with the strategy."
         )
-    edges = as_numbers(as_column(bins, "bins"), "bins").astype(np.float64)
+    edges = as_numbers(as_column(bins, "bins"), "bins")
     if not 2 <= len(edges) <= _MOST_BINS + 1:
         raise InputError(f"bins lists {len(edges):,} edges. List from 2 to {_MOST_BINS + 1:,}.")
+    # As typed: 0.3 in float32 is a little more than 0.3.
+    narrow = edges.dtype.kind == "f" and edges.itemsize < 8
+    edges = (edges.astype(str) if narrow else edges).astype(np.float64)
     valid = (edges >= 0) & (edges <= 1)
     valid[1:] &= edges[1:] > edges[:-1]
     valid[-1] |= edges[-1] == edges[-2] == 1  # A bin of its own for predictions of exactly 1.
@@ -65,7 +102,7 @@ def read_bins(bins: object, strategy: object) -> int | Floats:
         raise InputError(
             f"bins[{position}] is {edges[position]}. Edges must increase, and lie in [0, 1]."
         )
-    return edges
+    return _without_drift(edges)
 
 
 def read_models(y_prob: object, label: object) -> dict[str | None, tuple[str, object]]:
@@ -82,3 +119,21 @@ def read_models(y_prob: object, label: object) -> dict[str | None, tuple[str, ob
     if len(models) < len(y_prob):
         raise InputError("Two keys of y_prob read the same as text. Give each model its own name.")
     return models
+
+
+def _as_float(value: object) -> float:
+    """Return NaN for what is not a number that a float can hold."""
+    try:
+        return float(value) if isinstance(value, numbers.Real) else math.nan
+    except OverflowError:
+        return math.nan
+
+
+def _without_drift(edges: Floats) -> Floats:
+    """Undo the rounding of `linspace` and `arange`, which make 0.30000000000000004 of 0.3."""
+    steps = np.arange(len(edges))
+    made = (np.linspace(edges[0], edges[-1], len(edges)), edges[0] + steps * (edges[1] - edges[0]))
+    if not any(np.array_equal(edges, candidate) for candidate in made):
+        return edges
+    meant = steps / steps[-1] if (edges[0], edges[-1]) == (0, 1) else edges.round(12)
+    return np.where(np.abs(meant - edges) <= 4 * np.spacing(edges), meant, edges)

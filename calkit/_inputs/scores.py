@@ -31,6 +31,10 @@ class Scores:
     precision: str
     probabilities: bool
     from_two_columns: bool
+    way_out: str = (
+        "Pass probabilities: apply a sigmoid to logits, divide percentages by 100, or clip a "
+        "rounding error."
+    )
 
     @property
     def dtype(self) -> type[np.generic]:
@@ -43,7 +47,18 @@ class Scores:
 
     def check(self) -> None:
         """Raise for the first value that is out of range."""
-        _check_range(self.values, self.name, self.probabilities)
+        with np.errstate(over="ignore"):
+            values = self.values.astype(np.float64) if self.values.itemsize > 8 else self.values
+        valid = (values >= 0) & (values <= 1) if self.probabilities else np.isfinite(values)
+        if valid.all():
+            return
+        row = int(valid.argmin())
+        if is_missing(values[row]):
+            raise missing_value(values, row, self.name)
+        found = describe(values, row, self.name)
+        if self.probabilities:
+            raise InputError(f"{found}, outside [0, 1]. {self.way_out}")
+        raise InputError(f"{found}, but scores must be finite. Clip it or drop that row.")
 
     def rounded(self, values: Floats) -> Floats:
         """Round `values` as the user's predictions were rounded."""
@@ -54,7 +69,9 @@ class Scores:
         return nearest_even.view(np.float32).astype(np.float64)
 
 
-def read_scores(y_prob: object, name: str = "y_prob", *, probabilities: bool = True) -> Scores:
+def read_scores(
+    y_prob: object, name: str = "y_prob", *, probabilities: bool = True, column: int = 1
+) -> Scores:
     """Take the event's column from (n,), (n, 1) or (n, 2) predictions."""
     array = as_array(y_prob, name)
     if array.shape[1:] not in {(), (1,), (2,)}:
@@ -67,26 +84,8 @@ def read_scores(y_prob: object, name: str = "y_prob", *, probabilities: bool = T
     two_columns = array.shape[1:] == (2,)
     if two_columns:
         _check_row_sums(array, name, _ROW_SUM_TOLERANCE[precision])
-    values = array if array.ndim == 1 else array[:, -1]
+    values = array if array.ndim == 1 else array[:, column * two_columns]
     return Scores(values, name, precision, probabilities, two_columns)
-
-
-def _check_range(array: Array, name: str, probabilities: bool) -> None:
-    with np.errstate(over="ignore"):
-        finite = np.isfinite(array.astype(np.float64, copy=False))
-    valid = (array >= 0) & (array <= 1) if probabilities else finite
-    if valid.all():
-        return
-    position = int(valid.argmin())
-    if is_missing(array.flat[position]):
-        raise missing_value(array, position, name)
-    found = describe(array, position, name)
-    if not probabilities:
-        raise InputError(f"{found}, but scores must be finite. Clip it or drop that row.")
-    raise InputError(
-        f"{found}, outside [0, 1]. Pass probabilities: apply a sigmoid to logits, divide "
-        "percentages by 100, or clip a rounding error."
-    )
 
 
 def _check_row_sums(array: Array, name: str, tolerance: float) -> None:

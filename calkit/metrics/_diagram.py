@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from calkit._inputs.options import read_bins
 from calkit._inputs.sample import Sample
 from calkit._logodds import expit, logit
 from calkit._sums import bin_sums, grid_sums
@@ -25,6 +26,7 @@ SMALLEST_SHOWN = 1e-12  # Log-odds axes reach no further towards 0 or 1.
 
 _CROWDED_SHARE = 0.8
 _LINEAR_BINS = 10
+_STRAY_SHARE = 0.002
 _FEWEST_LOGIT_BINS, _MOST_LOGIT_BINS = 5, 14
 _EVENTS_PER_BIN = 5.0
 _EVENTS_IN_END_BIN = 2.5
@@ -63,8 +65,6 @@ def natural_scale(grid: Tally) -> Scale:
     """Choose log-odds when linear axes would squeeze the points into a corner or two."""
     counts = grid.counts
     tails = np.minimum(grid.scores, 1 - grid.scores)
-    if not tails.any():
-        return "linear"
     mean_prediction = float((counts * grid.scores).sum()) / grid.total
     one_class = grid.total_events == 0 or grid.total_nonevents == 0
     rates = [mean_prediction] if one_class else [mean_prediction, grid.prevalence]
@@ -72,14 +72,17 @@ def natural_scale(grid: Tally) -> Scale:
     return "logit" if crowded or any(min(r, 1 - r) < RARE for r in rates) else "linear"
 
 
-def chosen_edges(sample: Sample, bins: object, strategy: object, scale: Scale) -> Floats | None:
+def chosen_edges(
+    sample: Sample, grid: Tally, bins: object, strategy: object, scale: Scale
+) -> Floats | None:
     """Return the edges that a user asked for, or None if the choice is left to the diagram."""
     if bins is None and strategy is None:
         return None
     bins = _LINEAR_BINS if bins is None else bins
-    if strategy is None:
-        strategy = "logit" if scale == "logit" and np.isscalar(bins) else "uniform"
-    return bin_edges(sample, bins, strategy)
+    setting = read_bins(bins, "uniform" if strategy is None else strategy)
+    if strategy is None and scale == "logit" and isinstance(setting, int):
+        return _equal_logit_steps(grid, setting)
+    return bin_edges(sample, setting, strategy or "uniform")
 
 
 def diagram_of(
@@ -128,6 +131,20 @@ def _bin_of_cells(grid: Tally, cuts: Floats) -> np.ndarray[tuple[int], np.dtype[
     return np.searchsorted(expit(logit(cuts) - _EDGE_SLACK), grid.scores, side="right")
 
 
+def _equal_logit_steps(grid: Tally, bins: int) -> Floats:
+    """Divide the range that holds the expected outcomes, which a stray 1e-30 cannot stretch."""
+    inner = (grid.scores > 0) & (grid.scores < 1)
+    scores, counts = grid.scores[inner], grid.counts[inner]
+    if len(scores) < 2:
+        return uniform_edges(bins)
+    ends = []
+    for expected, level in ((1 - scores, _STRAY_SHARE), (scores, 1 - _STRAY_SHARE)):
+        running = np.cumsum(counts * expected)
+        ends.append(scores[np.searchsorted(running, level * running[-1])])
+    low, high = logit(np.clip(ends, SMALLEST_SHOWN, 1 - SMALLEST_SHOWN))
+    return np.unique([0.0, *expit(np.linspace(low, high, bins + 1)[1:-1]), 1.0])
+
+
 def _event_edges(grid: Tally, weight_kind: WeightKind) -> Floats:
     """Take the finest round steps in log-odds, merged until each bin expects enough events."""
     counts = grid.counts
@@ -147,13 +164,15 @@ def _event_edges(grid: Tally, weight_kind: WeightKind) -> Floats:
             evidence[side, 0] = np.bincount(steps, expected, len(cuts) + 1) * shrink / unit
             evidence[side, 1] = np.bincount(steps, observed, len(cuts) + 1) / unit
         evidence[:, 1] /= _SURPRISE_DISCOUNT
+        evidence[..., [0, -1]] = 0  # Exact 0s and 1s stand apart, whatever they hold.
         total = _worth(evidence)
         kept = _merge_steps(
             evidence, float(np.clip(total / 5, _EVENTS_IN_END_BIN, _EVENTS_PER_BIN))
         )
         if len(kept) < np.clip(0.75 * np.sqrt(total), _FEWEST_LOGIT_BINS, _MOST_LOGIT_BINS):
             break
-    return np.concatenate([[0.0], cuts[kept], [1.0]])
+    ends = [0] * bool(grid.scores[0] == 0) + [len(cuts) - 1] * bool(grid.scores[-1] == 1)
+    return np.concatenate([[0.0], cuts[sorted({*kept, *ends})], [1.0]])
 
 
 def _round_cuts(digits: tuple[float, ...], decades: int) -> Floats:

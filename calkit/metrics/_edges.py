@@ -7,7 +7,7 @@ from calkit._inputs.options import read_bins
 from calkit._inputs.sample import Sample
 from calkit._logodds import expit, logit
 from calkit._tally import Tally
-from calkit._types import Floats
+from calkit._types import Floats, Indexes
 
 # Keeps a score that sits exactly on a quantile in the same bin however the weights round.
 _QUANTILE_SLACK = 1e-10
@@ -22,7 +22,10 @@ def bin_edges(sample: Sample, bins: object, strategy: object, tally: Tally | Non
     if strategy == "uniform":
         return uniform_edges(count)
     tally = tally or Tally.exact(sample)
-    cuts = _quantile_cuts(tally, count) if strategy == "quantile" else _logit_cuts(tally, count)
+    if strategy == "quantile":
+        cuts = tally.scores[EqualMass(tally).first_rows(count)]
+    else:
+        cuts = logit_cuts(tally, count)
     return np.concatenate([[0.0], cuts, [1.0]])
 
 
@@ -31,18 +34,30 @@ def uniform_edges(count: int) -> Floats:
     return np.arange(count + 1) / count
 
 
-def _quantile_cuts(tally: Tally, count: int) -> Floats:
-    """Put each score in the bin where the middle of its weight falls."""
-    counts = tally.counts
-    middles = np.cumsum(counts)
-    targets = np.arange(1, count) * (middles[-1] / count * (1 - _QUANTILE_SLACK))
-    counts /= 2
-    middles -= counts
-    firsts = np.unique(np.searchsorted(middles, targets))
-    return tally.scores.take(firsts[(firsts > 0) & (firsts < len(counts))])
+class EqualMass:
+    """Cuts a table into bins of equal weight. A score goes where the middle of its weight falls."""
+
+    def __init__(self, tally: Tally) -> None:
+        counts = tally.counts
+        self._middles = np.cumsum(counts)
+        self._total = float(self._middles[-1])
+        counts /= 2
+        self._middles -= counts
+
+    def rows_at(self, steps: Indexes, bins: Indexes | int) -> Indexes:
+        """Return the first row past `steps` of `bins` equal parts of the weight."""
+        return np.searchsorted(self._middles, steps * (self._total / bins * (1 - _QUANTILE_SLACK)))
+
+    def first_rows(self, bins: int) -> Indexes:
+        """Return the row that starts each bin after the first. Ties can leave fewer bins."""
+        rows = self.rows_at(np.arange(1, bins), bins)
+        new = rows < len(self._middles)
+        new[:1] &= rows[:1] > 0
+        new[1:] &= rows[1:] > rows[:-1]
+        return rows.compress(new)
 
 
-def _logit_cuts(tally: Tally, count: int) -> Floats:
+def logit_cuts(tally: Tally, count: int) -> Floats:
     """Take equal steps between the most extreme scores that have finite log-odds."""
     scores = tally.scores
     inner = scores[int(scores[0] == 0) : len(scores) - int(scores[-1] == 1)]

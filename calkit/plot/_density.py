@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import Formatter
 
 from calkit._numbers import significant
 from calkit._types import Floats
@@ -35,14 +35,8 @@ def draw_panel(panel: Axes, diagrams: Sequence[Diagram], edges: Floats) -> list[
     tidy(panel)
     panel.grid(visible=False, axis="y")
     panel.set_ylim(-1.1, 1.1)
-    names = _class_names(diagrams)
-
-    def name_class(height: float, _: int | None) -> str:
-        name = names[int(height < 0)]
-        return name if height_in_points(panel) >= _TWO_LINE_POINTS else name.splitlines()[0]
-
     panel.set_yticks([0.55, -0.55])
-    panel.yaxis.set_major_formatter(FuncFormatter(name_class))
+    panel.yaxis.set_major_formatter(_ClassFormatter(panel, _class_names(diagrams)))
     panel.tick_params(axis="y", length=0, labelsize="small")
     return artists
 
@@ -71,6 +65,15 @@ def draw_overlay(
     twin.spines["top"].set_visible(False)
     twin.grid(visible=False)
     return artists, list(zip(handles, _class_names(diagrams), strict=True))
+
+
+class _ClassFormatter(Formatter):
+    def __init__(self, panel: Axes, names: list[str]) -> None:
+        self._panel, self._names = panel, names
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        name = self._names[int(x < 0)]
+        return name if height_in_points(self._panel) >= _TWO_LINE_POINTS else name.splitlines()[0]
 
 
 def _class_names(diagrams: Sequence[Diagram]) -> list[str]:

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
 
+from calkit.plot._logit_axis import text_width
 from calkit.plot._style import figure_of, height_in_points
 
 Density: TypeAlias = Literal["panel", "overlay"] | None
@@ -25,6 +26,11 @@ class Frame:
         self._movable = ax.get_axes_locator() is None  # Inset axes are not ours to move.
         self._share = float(np.clip(_LEAST_PANEL_POINTS / height_in_points(ax), *_PANEL_SHARES))
         self._indented = False
+        # The inner axes of a shared grid show no tick labels, and have no room for any.
+        self._across, self._up = (
+            all(tick.label1.get_visible() for tick in axis.get_major_ticks(1))
+            for axis in (ax.xaxis, ax.yaxis)
+        )
         self.density_ax: Axes | None = None
         if density == "overlay":
             self.density_ax = ax.twinx()
@@ -40,6 +46,7 @@ class Frame:
             else:
                 self.density_ax = ax.figure.add_subplot(self._slot, sharex=ax)
             ax.tick_params(axis="x", labelbottom=False)
+            self.density_ax.tick_params(labelbottom=self._across, labelleft=self._up)
             self._place(0.0, 0.0)
 
     @property
@@ -47,17 +54,26 @@ class Frame:
         """The axes that carry the x labels."""
         return self.density_ax if self.density == "panel" and self.density_ax else self.ax
 
+    def name_axes(self, across: str, up: str) -> None:
+        """Label the axes that show their ticks."""
+        if self._across:
+            self.bottom_ax.set_xlabel(across)
+        if self._up:
+            self.ax.set_ylabel(up)
+
     def make_room_for_ticks(self) -> None:
         """Indent by what "1 in 10,000" needs beyond "0.2", if no layout engine will do so."""
-        figure, labels = figure_of(self.ax), self.ax.get_yticklabels()
+        figure, axis = figure_of(self.ax), self.ax.yaxis
+        labels = axis.get_major_formatter().format_ticks(list(axis.get_majorticklocs()))
         managed = isinstance(
             figure.get_layout_engine(), ConstrainedLayoutEngine | TightLayoutEngine
         )
         if self._indented or not labels or (managed and self._slot is not None):
             return
         self._indented = True
-        em = labels[0].get_fontproperties().get_size_in_points() * figure.dpi / 72
-        widest = max(label.get_window_extent().width for label in labels)
+        font = axis.get_major_ticks(1)[0].label1.get_fontproperties()
+        em = font.get_size_in_points() * figure.dpi / 72
+        widest = max(text_width(label, font) for label in labels) * figure.dpi / 72
         left = (widest - 2 * em) / self.ax.bbox.width
         bottom = 1.3 * em / (self.ax.bbox.y1 - self.bottom_ax.bbox.y0)
         self._place(*np.clip([left, bottom], 0.01, 0.4))
@@ -66,7 +82,7 @@ class Frame:
         """Remove the density, and give the user's axes their space back."""
         if self.density_ax is not None and self.density_ax in figure_of(self.ax).axes:
             self.density_ax.remove()
-        self.ax.tick_params(axis="x", labelbottom=True)
+        self.ax.tick_params(axis="x", labelbottom=self._across)
         self.density, self.density_ax = None, None
         self._place(0.0, 0.0)
 

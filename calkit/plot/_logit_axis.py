@@ -82,6 +82,12 @@ class LogitRange:
         ends = zip(self._into_gutters(0.5), (self.low_gutter, self.high_gutter), strict=True)
         return {position: label for position, label in ends if label is not None}
 
+    @property
+    def gutter_spans(self) -> list[tuple[float, float]]:
+        """Where each gutter begins and ends."""
+        (start, end), (low, high) = self.limits, expit([self.low, self.high]).tolist()
+        return [(start, low)] * bool(self.low_gutter) + [(high, end)] * bool(self.high_gutter)
+
     def place(self, probabilities: Floats) -> Floats:
         """Move values that are off the axis to a gutter, or else to the end."""
         return np.clip(probabilities, *self._into_gutters(0.5))
@@ -173,13 +179,14 @@ class _RoomyLocator(Locator):
         font = FontProperties(size=size)
         if not across:
             return bool(room >= 2 * font.get_size_in_points())
-        widths = [_width(self._formatter(tick), font) for tick in (first, second)]
+        widths = [text_width(self._formatter(tick), font) for tick in (first, second)]
         return bool(room >= sum(widths) / 2 + 0.7 * font.get_size_in_points())
 
 
 @lru_cache(maxsize=256)
-def _width(label: str, font: FontProperties) -> float:
+def text_width(label: str, font: FontProperties) -> float:
+    """Return the width of a label, in points."""
     return max(
         text_to_path.get_text_width_height_descent(line, font, ismath=False)[0]
-        for line in label.splitlines()
+        for line in label.split("\n")
     )

@@ -35,7 +35,8 @@ def reliability_diagram(
     """Draw the observed rate against the mean prediction, with intervals and the density.
 
     Points above the diagonal mean that the model understates the risk. A second call with the
-    same `ax` adds its models to the diagram there, which keeps its scale and density.
+    same `ax` adds its models to the diagram there, which keeps its scale and density. Axes that
+    are shared get one scale and one range.
 
     Parameters
     ----------
@@ -44,7 +45,7 @@ def reliability_diagram(
     {axes}
     scale : {"auto", "linear", "logit"}, default "auto"
         "auto" takes log-odds axes when either class is under 5%, observed or predicted, or when
-        80% of predictions are within 0.05 of an end.
+        80% of predictions are within 0.05 of an end without being on it.
     density : {"panel", "overlay", None}, default "panel"
         Show each class's predictions in a panel below, on a second y-axis, or not at all.
     bins : int or array-like, optional
@@ -87,6 +88,6 @@ def reliability_diagram(
         chosen = scale
     diagrams = {}
     for model, sample in samples.items():
-        edges = chosen_edges(sample, bins, strategy, chosen)
+        edges = chosen_edges(sample, grids[model], bins, strategy, chosen)
         diagrams[model] = diagram_of(sample, grids[model], chosen, edges, confidence, weight_kind)
     return draw(diagrams, chosen, ax, density)

@@ -17,7 +17,13 @@ from calkit.plot._density import OVERLAY_HEIGHT, draw_overlay, draw_panel
 from calkit.plot._frame import Density, Frame
 from calkit.plot._legend import Entry, add_legend
 from calkit.plot._logit_axis import LogitRange
-from calkit.plot._reliability_marks import bound_entries, draw_curve, draw_guides, logit_range
+from calkit.plot._reliability_marks import (
+    bound_entries,
+    draw_curve,
+    draw_guides,
+    logit_range,
+    shade_gutters,
+)
 from calkit.plot._style import GREY, axes_or_new, check_axes, figure_of, look, tidy
 
 _LINEAR_LIMITS = (-0.025, 1.025)
@@ -55,11 +61,9 @@ class ReliabilityDisplay:
         tidy(ax)
         self._frame = Frame(ax, density)
         self.density_ax_ = self._frame.density_ax
-        self._frame.bottom_ax.set_xlabel("Predicted probability")
-        ax.set_ylabel("Observed rate")
+        self._frame.name_axes("Predicted probability", "Observed rate")
 
     def _add(self, diagrams: Mapping[str | None, Diagram]) -> None:
-        """Draw all models afresh, since limits, bars and the legend depend on every one."""
         for name, diagram in diagrams.items():
             self._named |= name is not None or bool(self._diagrams)
             key = base = f"Model {len(self._diagrams) + 1}" if name is None else name
@@ -68,14 +72,16 @@ class ReliabilityDisplay:
                 copies += 1
                 key = f"{base} ({copies})"
             self._diagrams[key] = diagram
+
+    def _redraw(self, reach: LogitRange | None) -> None:
+        """Draw all models afresh, since limits, bars and the legend depend on every one."""
         for artist in self._artists:
             artist.remove()
-        models = list(self._diagrams.values())
-        reach = logit_range(models) if self._scale == "logit" else None
         guides = draw_guides(self.ax_, reach)
         self._artists = [line for line, _ in guides]
         models_and_interval, bounds = self._draw_curves(reach)
         classes = self._draw_density(reach)
+        self._artists += shade_gutters(list({self.ax_, self._frame.bottom_ax}), reach)
         self._set_ticks(reach)
         if reach is not None:
             self._frame.make_room_for_ticks()
@@ -134,6 +140,11 @@ def draw(
     """Draw on new axes or the user's, joining any diagram that is already there."""
     check_axes(ax)
     check_choice(density, "density", ("panel", "overlay", None))
+    if (present := scale_on(ax)) not in {None, scale}:
+        raise InputError(
+            f"ax already holds a diagram with scale={present!r}, or shares an axis with one, and "
+            f"this one needs scale={scale!r}. Use other axes, or the same scale for both."
+        )
     display = _display_on(ax)
     if display is None:
         width = 5.2 + 0.6 * (scale == "logit") + 0.7 * (density == "overlay")
@@ -141,19 +152,30 @@ def draw(
         ax = axes_or_new(ax, (width, 6.0 if density == "panel" else 5.0))
         display = ReliabilityDisplay(ax, scale, density)
         setattr(ax, _DISPLAY_ATTRIBUTE, display)
-    elif scale != display._scale:
-        raise InputError(
-            f"ax already holds a diagram with scale={display._scale!r}, and this one needs "
-            f"scale={scale!r}. Use other axes, or the same scale for both."
-        )
+        linked = [display, *_linked_displays(ax, but=ax)]
+    else:
+        linked = _linked_displays(display.ax_)
     display._add(diagrams)
+    models = [diagram for each in linked for diagram in each._diagrams.values()]
+    reach = logit_range(models) if scale == "logit" else None
+    for each in linked:
+        each._redraw(reach)
     return display
 
 
 def scale_on(ax: Axes | None) -> Scale | None:
-    """Return the scale of the diagram that stands on some axes, if one does."""
-    display = _display_on(ax)
-    return None if display is None else display._scale
+    """Return the scale of a diagram that stands on these axes or shares an axis with them."""
+    displays = [] if ax is None else _linked_displays(ax)
+    return displays[0]._scale if displays else None
+
+
+def _linked_displays(ax: Axes, but: Axes | None = None) -> list[ReliabilityDisplay]:
+    """Find the diagrams whose limits move with those of `ax`, directly or through another."""
+    linked = [ax]
+    for known in linked:
+        for group in (known.get_shared_x_axes(), known.get_shared_y_axes()):
+            linked += [other for other in group.get_siblings(known) if other not in linked]
+    return [display for each in linked if each is not but and (display := _display_on(each))]
 
 
 def _display_on(ax: Axes | None) -> ReliabilityDisplay | None:

@@ -46,6 +46,13 @@ def draw_guides(ax: Axes, reach: LogitRange | None) -> list[tuple[Line2D, str]]:
     return [(diagonal, "Perfect calibration"), (guides, "Twice, half the odds")]
 
 
+def shade_gutters(axes: Sequence[Axes], reach: LogitRange | None) -> list[Artist]:
+    """Set apart the strips where distances along the x-axis mean nothing."""
+    spans = [] if reach is None else reach.gutter_spans
+    style: dict[str, Any] = {"color": GREY, "alpha": 0.12, "linewidth": 0, "zorder": 0.5}
+    return [ax.axvspan(*span, **style) for ax in axes for span in spans]
+
+
 def draw_curve(
     ax: Axes, curve: ReliabilityCurve, look: Look, reach: LogitRange | None, *, alone: bool
 ) -> tuple[Line2D, list[Artist], set[str]]:
@@ -73,6 +80,10 @@ def draw_curve(
         )
     )
     size = float(np.interp(drawn.sum(), [20, 100], [5.5, 2.5]))
+    if reach is not None:  # A line into a gutter would suggest a slope.
+        side = np.sign(x - np.clip(x, *expit([reach.low, reach.high])))
+        crossings = np.flatnonzero(np.abs(np.diff(side)) > 0) + 1
+        x, y = np.insert(x, crossings, np.nan), np.insert(y, crossings, np.nan)
     (line,) = ax.plot(
         x,
         y,

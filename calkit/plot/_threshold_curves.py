@@ -140,11 +140,15 @@ def precision_recall_curve(
     ax.set(xlabel="Recall", ylabel="Precision")
     if prevalence < RARE or ax.get_yscale() == "log":
         ax.set(yscale="log", ylim=(min(ax.dataLim.y0, prevalence) / 2, 1.2))
-        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: significant(value, 1)))
+        ax.yaxis.set_major_formatter(FuncFormatter(_one_digit))
         ax.yaxis.set_minor_formatter(NullFormatter())
     else:
         ax.set(ylim=_LIMITS)
     return display
+
+
+def _one_digit(value: float, _position: int | None) -> str:
+    return significant(value, 1)
 
 
 def _curves(
@@ -193,7 +197,9 @@ def _draw(
         ax.plot((0, 1), chance, linestyle="--", label="Chance", gid=gid, **REFERENCE_LINE)
     tidy(ax)
     ax.set_xlim(_LIMITS)
-    named = [*_lines(ax, _MODEL), _lines(ax, _CHANCE)[0]]
+    models, chances = _lines(ax, _MODEL), _lines(ax, _CHANCE)
+    users = [h for h in ax.get_legend_handles_labels()[0] if h not in [*models, *chances]]
+    named = [*users, *models, chances[0]]
     entries = [(line, str(line.get_label())) for line in named]
     add_legend(ax, entries, entries[:-1])
     return CurveDisplay(figure_=figure_of(ax), ax_=ax, lines_=lines)

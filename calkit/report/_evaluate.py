@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from calkit._docstrings import shared_parameters
 from calkit._errors import UndefinedError
+from calkit._frozen import FrozenMap
 from calkit._inputs.options import check_weight_kind, read_bins, read_confidence
 from calkit._inputs.sample import read_sample
 from calkit._sums import bin_sums
@@ -15,7 +16,7 @@ from calkit._tally import Tally
 from calkit._types import Bins, Strategy, WeightKind
 from calkit.inference._estimate import Estimate
 from calkit.metrics._binned import ace_of, ece_of, histogram_loss_of, mce_of, occupied_bins_of
-from calkit.metrics._diagram import diagram_of, grid_of, natural_scale
+from calkit.metrics._diagram import Diagram, diagram_of, grid_of, natural_scale
 from calkit.metrics._edges import bin_edges
 from calkit.metrics._losses import brier_of, log_loss_of
 from calkit.metrics._ranking import auprc_of, auroc_of, max_f_of
@@ -28,8 +29,8 @@ def evaluate(
     y_true: ArrayLike,
     y_prob: ArrayLike,
     *,
-    bins: Bins = 10,
-    strategy: Strategy = "uniform",
+    bins: Bins | None = None,
+    strategy: Strategy | None = None,
     sample_weight: ArrayLike | None = None,
     pos_label: object = None,
     confidence: float = 0.95,
@@ -37,14 +38,17 @@ def evaluate(
 ) -> Report:
     """Score a model's probabilities on every metric, with one sort.
 
-    A metric that the data leaves undefined carries its reason, and raises no warning. The
-    report's diagram chooses its own bins unless you change `bins` or `strategy`.
+    A metric that the data leaves undefined carries its reason, and raises no warning.
 
     Parameters
     ----------
     {y_true}
     {y_prob}
-    {bins}
+    bins : int or array-like, optional
+        The number of bins, or their edges, for the binned metrics and the diagram. With neither
+        this nor `strategy`, the metrics get 10 equal bins and the diagram chooses its own.
+    strategy : {"uniform", "quantile", "logit"}, optional
+        How to place a number of bins. By default, at equal widths.
     {weights}
     {intervals}
 
@@ -59,12 +63,14 @@ def evaluate(
     >>> report.metrics["auroc"].value
     0.75
     """
-    setting = read_bins(bins, strategy)
+    own_bins = bins is None and strategy is None
+    strategy = "uniform" if strategy is None else strategy
+    setting = read_bins(10 if bins is None else bins, strategy)
     confidence = read_confidence(confidence)
     check_weight_kind(weight_kind)
     sample = read_sample(y_true, y_prob, sample_weight, pos_label)
     tally = Tally.exact(sample)
-    edges = bin_edges(sample, bins, strategy, tally)
+    edges = bin_edges(sample, setting, strategy, tally)
     sums = bin_sums(sample, edges)
     best_f = cache(lambda: max_f_of(tally))
     statistics: dict[str, Callable[[], float]] = {
@@ -81,21 +87,23 @@ def evaluate(
         "occupied_bins": lambda: occupied_bins_of(sums),
     }
     grid = grid_of(sample)
-    scale = natural_scale(grid)
-    default_bins = isinstance(setting, int) and (setting, strategy) == (10, "uniform")
+    curve = curve_of(edges, sums, confidence, weight_kind)
+    linear = Diagram(curve, grid, weighted=sample.weights is not None)
+    logit = diagram_of(sample, grid, "logit", None, confidence, weight_kind) if own_bins else linear
+    lower = np.searchsorted(tally.scores, best_f()[1]) - 1 if tally.total_events else -1
     return Report(
         rows=len(sample),
         events=int(np.count_nonzero(sample.labels.codes(slice(None)))),
         weighted=sample.weights is not None,
+        weight_kind=weight_kind,
         observed_rate=tally.prevalence,
         mean_prediction=float(sums.expected.sum() / sums.counts.sum()),
-        metrics={name: _estimate(statistic) for name, statistic in statistics.items()},
-        curve=curve_of(edges, sums, confidence, weight_kind),
-        _strategy=strategy if isinstance(setting, int) else "explicit",
-        _scale=scale,
-        _diagram=diagram_of(
-            sample, grid, scale, None if default_bins else edges, confidence, weight_kind
-        ),
+        metrics=FrozenMap({name: _estimate(compute) for name, compute in statistics.items()}),
+        curve=curve,
+        strategy=strategy if isinstance(setting, int) else "explicit",
+        _scale=natural_scale(grid),
+        _diagrams={"linear": linear, "logit": logit},
+        _below_threshold=float(tally.scores[lower]) if lower >= 0 else -1.0,
     )
 
 

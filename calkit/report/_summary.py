@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from calkit._numbers import one_in, significant
+from calkit._numbers import one_in, rounded_down, significant
 
 if TYPE_CHECKING:
     from calkit.report._report import Report
@@ -43,7 +43,7 @@ def summarise(report: "Report") -> Summary:
         return Line(name, significant(estimate.value, digits), estimate.reason or meaning)
 
     rate, bins = report.observed_rate, len(report.curve.counts)
-    threshold = significant(report.metrics["max_f_threshold"].value)
+    threshold = rounded_down(report.metrics["max_f_threshold"].value, report._below_threshold)
     sections = {
         "Overall": [
             _rate_line("Observed rate", rate, "the share of rows that are events"),
@@ -56,11 +56,15 @@ def summarise(report: "Report") -> Summary:
             ),
             line("log_loss", "Log loss", "lower is better", digits=4),
         ],
-        f"Calibration, in {_counted(bins, _BIN_NAMES[report._strategy])}": [
+        f"Calibration, in {_counted(bins, _BIN_NAMES[report.strategy])}": [
             line("ece", "ECE", "mean gap from prediction to outcome, over rows"),
             line("ace", "ACE", "mean gap, over occupied bins"),
             line("mce", "MCE", "largest gap of any bin"),
-            line("histogram_loss", "Histogram loss", "mean squared gap from bin midpoints"),
+            line(
+                "histogram_loss",
+                "Histogram loss",
+                "mean squared gap from midpoints; blind on edges",
+            ),
             line("occupied_bins", "Occupied bins", f"of {bins:,}"),
         ],
         "Discrimination": [
@@ -70,7 +74,12 @@ def summarise(report: "Report") -> Summary:
         ],
     }
     title = f"Calibration of {_counted(report.rows, 'row')} with {_counted(report.events, 'event')}"
-    return Summary(title + ", weighted" * report.weighted, sections, _notes(report))
+    if report.weighted and report.weight_kind == "counts":
+        rows, events = (significant(x.sum()) for x in (report.curve.counts, report.curve.events))
+        title = f"Calibration of {rows} cases with {events} events, counted by weight"
+    elif report.weighted:
+        title += ", weighted"
+    return Summary(title, sections, _notes(report))
 
 
 def _rate_line(name: str, rate: float, meaning: str) -> Line:

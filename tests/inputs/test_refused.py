@@ -116,7 +116,7 @@ def test_probabilities_out_of_range_even_without_weight(function, value):
             {"y_prob": pd.Series(P), "sample_weight": pd.Series(Y, index=list("abc"))},
             "y_prob and sample_weight have different pandas indexes",
         ),
-        *(({"bins": bins}, "bins is") for bins in (0, -1, 2.5, True, "ten", None, 10**9)),
+        *(({"bins": bins}, "bins is") for bins in (0, -1, 2.5, True, "ten", 10**9)),
         ({"bins": [0.5]}, "bins lists 1 edges"),
         ({"bins": [0, 0.6, 0.4, 1]}, r"bins\[2\] is 0.4"),
         ({"bins": [0, np.nan, 1]}, r"bins\[1\] is nan"),
@@ -138,3 +138,25 @@ def test_messages(function, arguments, message):
 def test_a_bad_prior(prior):
     with pytest.raises(InputError, match="prior is"):
         metrics.histogram_loss(Y, P, prior=prior)
+
+
+@pytest.mark.parametrize("pos_label", [pd.Series([1]), {}, range(2)])
+def test_a_collection_as_pos_label(pos_label):
+    with pytest.raises(InputError, match="the one label"):
+        metrics.brier([0, 1], [0.2, 0.7], pos_label=pos_label)
+
+
+def test_two_columns_when_the_other_label_is_unseen():
+    with pytest.raises(InputError, match="not clear which"):
+        metrics.brier([1, 1], [[0.2, 0.8]] * 2, pos_label=1)
+
+
+@pytest.mark.parametrize("scores", [[0.5, 2**53 + 1], [-1, 2**63 + 1], [0, 10**30]])
+def test_large_integers_in_lists(scores):
+    with pytest.raises(InputError, match="at row 1, too large for a float"):
+        metrics.auroc([0, 1], scores)
+
+
+def test_a_setting_too_large_for_a_float():
+    with pytest.raises(InputError, match="finite number"):
+        metrics.histogram_loss([0, 1], [0.2, 0.7], prior=10**400)

@@ -17,9 +17,10 @@ def test_the_scale_follows_the_data():
     y, p = rare_events("calibrated")
     common_y, common_p = calibrated(1000)
     cases = {
-        "linear": [(common_y, common_p), (y, y), ([1, 1], [0.8, 0.8])],
+        "linear": [(common_y, common_p), (common_y, common_y), ([1, 1], [0.8, 0.8])],
         "logit": [
             (y, p),
+            (y, p > 0.01),
             (~y, 1 - p),
             (y, np.sqrt(np.sqrt(p))),
             (common_y, common_p / 100),
@@ -68,6 +69,13 @@ def test_events_predicted_impossible_get_their_own_point():
     curve = event_curve(y, p.round(3))
     assert curve.mean_prediction[0] == 0
     assert curve.events[0] == y[p < 0.0005].sum()
+
+
+def test_exact_zeros_and_ones_never_join_a_neighbour():
+    y, p = rare_events("calibrated")
+    curve = event_curve(np.append(y, [1, 0, 0]), np.append(p, [0, 0, 1]))
+    assert (curve.counts[[0, -1]].tolist(), curve.events[[0, -1]].tolist()) == ([2, 1], [1, 0])
+    assert curve.counts[1:-1].tolist() == event_curve(y, p).counts.tolist()
 
 
 @given(samples())

@@ -140,3 +140,17 @@ def test_a_certain_miss_makes_log_loss_infinite():
     with pytest.warns(UndefinedMetricWarning, match=r"2 predictions .* \(first at row 1\)"):
         assert metrics.log_loss([0, 1, 0, 1], [0, 0, 1, 1]) == math.inf
     assert metrics.log_loss([0, 1], [0, 1]) == 0
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [np.linspace(0, 1, 11), np.arange(0, 1.05, 0.1), np.float32(np.arange(11) / 10), np.array(10)],
+)
+def test_computed_edges_hold_their_round_numbers(edges):
+    p = np.arange(10) / 10
+    assert metrics.reliability_curve(p > 0.5, p, bins=edges).counts.tolist() == [1] * 10
+
+
+def test_an_edge_just_above_a_round_number_is_kept():
+    edges = [0, np.nextafter(0.5, 1), 1]
+    assert metrics.reliability_curve([1], [0.5], bins=edges).counts.tolist() == [1, 0]

@@ -1,3 +1,4 @@
+import pickle
 from itertools import combinations
 
 import matplotlib as mpl
@@ -11,7 +12,7 @@ from pytest import approx
 from scipy.special import logit
 
 from calkit import InputError, metrics
-from calkit.plot import reliability_diagram
+from calkit.plot import precision_recall_curve, reliability_diagram
 from tests.data import PUBLIC_COLUMNS, calibrated, public_column, rare_events, samples
 
 
@@ -87,6 +88,7 @@ def test_predictions_of_exactly_zero_stand_at_a_tick_of_their_own():
     first = tick_labels(display.density_ax_.xaxis)[0]
     assert first.get_text() == "0"
     assert display.lines_["m"].get_xdata()[0] == first.get_position()[0]
+    assert np.isnan(display.lines_["m"].get_xdata()[1])  # No line joins it to the others.
 
 
 @pytest.mark.parametrize("density", ["panel", "overlay"])
@@ -102,7 +104,6 @@ def test_bins_and_scale_can_be_chosen():
     y, p = rare_events("calibrated")
     for options, expected in [
         ({"scale": "linear"}, {}),
-        ({"bins": 6}, {"bins": 6, "strategy": "logit"}),
         ({"strategy": "quantile"}, {"strategy": "quantile"}),
         ({"bins": [0, 0.001, 1]}, {"bins": [0, 0.001, 1]}),
     ]:
@@ -129,6 +130,45 @@ def test_a_second_call_joins_the_diagram():
     assert ax.get_xlim()[0] < display.curves_["a (2)"].mean_prediction[0]
     with pytest.raises(InputError, match="already holds a diagram"):
         reliability_diagram(y, p, ax=ax, scale="linear")
+
+
+def test_a_stray_prediction_does_not_stretch_a_number_of_bins():
+    y, p = rare_events("calibrated")
+    (curve,) = reliability_diagram(np.append(y, 0), np.append(p, 1e-30), bins=6).curves_.values()
+    assert (curve.counts > 100).tolist() == [True] * 6
+    assert np.diff(logit(curve.edges[1:-1]), 2) == approx(0)
+
+
+@pytest.mark.parametrize(
+    "sharing", [{"sharex": True, "sharey": True}, {"sharex": "col", "sharey": "row"}]
+)
+def test_shared_axes_keep_every_panel_in_view(sharing):
+    y, p = rare_events("calibrated")
+    figure, axes = plt.subplots(2, 2, figsize=(8, 8), **sharing)
+    models = [p, p / 1000, p**0.2, p.round(3)]
+    displays = [reliability_diagram(y, q, ax=ax) for q, ax in zip(models, axes.flat, strict=True)]
+    assert_legible(figure)
+    for display in displays:
+        (line,) = display.lines_.values()
+        points = line.get_xydata()[~np.isnan(line.get_xydata()).any(axis=1)]
+        assert display.ax_.viewLim.count_contains(points) == len(points) > 0
+        assert display.ax_.get_xlim() == display.ax_.get_ylim() == axes[0, 0].get_xlim()
+
+
+def test_shared_axes_refuse_a_second_scale():
+    _, (left, right) = plt.subplots(1, 2, sharey=True)
+    reliability_diagram(*calibrated(500), ax=left)
+    with pytest.raises(InputError, match="shares an axis"):
+        reliability_diagram(*calibrated(500), ax=right, scale="logit")
+    assert left.get_yscale() == "linear"
+
+
+@pytest.mark.parametrize("draw", [reliability_diagram, precision_recall_curve])
+def test_figures_can_be_pickled(draw):
+    figure = draw(*rare_events("calibrated")).figure_
+    copy = pickle.loads(pickle.dumps(figure))
+    labels = [[t.get_text() for t in f.axes[-1].get_yticklabels()] for f in (figure, copy)]
+    assert labels[0] == labels[1] != []
 
 
 def test_cleared_axes_start_afresh():

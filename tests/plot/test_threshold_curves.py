@@ -1,3 +1,4 @@
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from pytest import approx
@@ -47,3 +48,10 @@ def test_a_second_call_adds_a_model(draw):
 def test_no_events_no_curve(draw):
     with pytest.raises(InputError, match="there are no events"):
         draw([0, 0], [0.1, 0.2])
+
+
+def test_the_users_own_lines_stay_in_the_legend():
+    ax = plt.subplots()[1]
+    ax.plot([0.2], [0.8], "o", label="Clinician")
+    plot.roc_curve([0, 1], [0.2, 0.7], ax=ax)
+    assert ax.get_legend().get_texts()[0].get_text() == "Clinician"

@@ -67,10 +67,16 @@ def test_the_notebook_view_says_what_the_text_says():
     assert words == str(report).split()
 
 
-@pytest.mark.parametrize("options", [{}, {"bins": 5, "strategy": "quantile"}])
-def test_plot_draws_the_same_diagram_as_the_function(options):
+@pytest.mark.parametrize(
+    "options", [{}, {"bins": 5, "strategy": "quantile"}, {"strategy": "uniform"}]
+)
+@pytest.mark.parametrize("scale", ["auto", "linear"])
+def test_plot_draws_the_same_diagram_as_the_function(options, scale):
     y, p = rare_events("calibrated")
-    displays = calkit.evaluate(y, p, **options).plot(), plot.reliability_diagram(y, p, **options)
+    displays = (
+        calkit.evaluate(y, p, **options).plot(scale=scale),
+        plot.reliability_diagram(y, p, scale=scale, **options),
+    )
     for display in displays:
         display.figure_.canvas.draw()
     np.testing.assert_array_equal(*(d.figure_.canvas.buffer_rgba() for d in displays))
@@ -87,3 +93,23 @@ def test_a_report_is_small_and_survives_pickling():
     pickled = pickle.dumps(report)
     assert len(pickled) < 1_000_000
     assert pickle.loads(pickled).to_dict() == report.to_dict()
+
+
+@given(samples(both_classes=True))
+def test_the_printed_threshold_calls_the_same_rows(sample):
+    y, p, _ = sample
+    report = calkit.evaluate(y, p)
+    printed = float(str(report).split("at a threshold of")[1].split()[0])
+    assert (p >= printed).tolist() == (p >= report.metrics["max_f_threshold"].value).tolist()
+
+
+def test_figures_format_like_numbers_and_cannot_be_replaced():
+    report = calkit.evaluate([0, 1], [0.25, 0.5])
+    assert f"{report.metrics['brier']:.2f}" == "0.16"
+    with pytest.raises(TypeError):
+        report.metrics["brier"] = 0
+
+
+def test_counts_show_in_the_title():
+    report = calkit.evaluate([0, 1], [0.2, 0.2], sample_weight=[9000, 1000], weight_kind="counts")
+    assert "10,000 cases with 1,000 events" in str(report)
