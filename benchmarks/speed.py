@@ -20,6 +20,7 @@ from netcal.metrics import ECE
 from scipy.special import expit
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve
+from speed_of_fits import fitting
 from timing import agree, at_most, faster, race, show
 from torchmetrics.functional.classification import binary_calibration_error
 
@@ -120,21 +121,34 @@ def start_up(rounds: int) -> None:
     show("of which importing numpy and numba", numba, "s")
 
 
+PARTS = {"single-pass": single_pass, "sorting": sorting, "drawing": drawing, "fitting": fitting}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
     arguments = parser.parse_args()
     plt.switch_backend("Agg")
-    packages = ("numpy", "numba", "scikit-learn", "rapidstats", "torchmetrics", "netcal")
+    packages = (
+        "numpy",
+        "numba",
+        "scikit-learn",
+        "rapidstats",
+        "torchmetrics",
+        "netcal",
+        "venn-abers",
+    )
     print(f"{os.cpu_count()} cores;", ", ".join(f"{name} {version(name)}" for name in packages))
     for rare in (False, True):
         y, p = simulate(arguments.rows, rare)
         print(f"{len(y):,} rows, {y.mean():.1%} events")
-        for benchmark in (single_pass, sorting, drawing):
-            benchmark(y, p, arguments.rounds)
-    print("A new process")
-    start_up(arguments.rounds)
+        for part in arguments.only:
+            PARTS[part](y, p, arguments.rounds)
+    if len(arguments.only) == len(PARTS):
+        print("A new process")
+        start_up(arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-from . import metrics, plot
-from ._errors import InputError, UndefinedMetricWarning
+from . import calibrators, metrics, plot
+from ._errors import InputError, ReversedScoresWarning, UndefinedMetricWarning
+from .calibrators._saving import load
 from .inference._estimate import Estimate
 from .report._evaluate import evaluate
 from .report._report import Report
@@ -10,8 +11,11 @@ __all__ = [
     "Estimate",
     "InputError",
     "Report",
+    "ReversedScoresWarning",
     "UndefinedMetricWarning",
+    "calibrators",
     "evaluate",
+    "load",
     "metrics",
     "plot",
 ]

@@ -24,6 +24,12 @@ def summing_kernel(function: Callable[P, R]) -> Callable[P, R]:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
+def inlined(function: Callable[P, R]) -> Callable[P, R]:
+    """Make a helper part of each kernel that calls it, so that their loops can be vectorised."""
+    jit = numba.njit(forceinline=True, fastmath={"contract"}, error_model="numpy", _nrt=False)
+    return cast("Callable[P, R]", jit(function))
+
+
 def _compile(function: Callable[P, R], fastmath: bool | set[str]) -> Callable[P, R]:
     # Without reference counts a kernel cannot allocate, and slicing a block is free.
     jit = numba.njit(nogil=True, fastmath=fastmath, error_model="numpy", _nrt=False)

@@ -1,0 +1,146 @@
+"""Choose a calibrator by cross-validation."""
+
+import warnings
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from calkit._docstrings import shared_parameters
+from calkit._inputs.options import read_generator, read_whole
+from calkit._numbers import significant
+from calkit._tally import Tally
+from calkit._types import Floats
+from calkit.calibrators import _fields, _saving
+from calkit.calibrators._beta import Beta
+from calkit.calibrators._isotonic import Isotonic
+from calkit.calibrators._platt import Platt
+from calkit.calibrators._post_hoc import Input, PostHocCalibrator
+from calkit.calibrators._prior_shift import PriorShift
+from calkit.calibrators._selection import compare
+from calkit.calibrators._temperature import Temperature
+
+_COLUMNS = ("log_loss", "difference", "standard_error")
+
+
+@shared_parameters
+class AutoCalibrator(PostHocCalibrator):
+    """Pick the simplest calibrator that cross-validation cannot tell from the best.
+
+    From the simplest, the candidates are: leaving the scores unchanged, `PriorShift`,
+    `Temperature`, `Platt`, `Beta` and centred `Isotonic`. The first whose log loss is within one
+    paired standard error of the lowest is fitted on all rows.
+
+    Parameters
+    ----------
+    cv : int, default 5
+        The number of folds. Rows are dealt into them at random.
+    random_state : int, numpy.random.Generator or None, default 0
+        Seeds the folds.
+    {input}
+    {event}
+
+    Attributes
+    ----------
+    method_ : str
+        The name of the chosen candidate.
+    calibrator_ : Calibrator
+        That candidate, fitted.
+    cv_results_ : dict of lists
+        A table with the columns "method", "log_loss", "difference" (from the lowest) and
+        "standard_error" (of that difference). `summary` prints it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from calkit.calibrators import AutoCalibrator
+    >>> rng = np.random.default_rng(0)
+    >>> p = rng.uniform(size=2000)
+    >>> AutoCalibrator().fit(p, rng.uniform(size=2000) < p).method_
+    'Unchanged'
+    """
+
+    method_: str
+    calibrator_: PostHocCalibrator
+    cv_results_: dict[str, list[Any]]
+
+    _saved: ClassVar = PostHocCalibrator._saved | {
+        "method_": _fields.text,
+        "calibrator_": _saving.fitted_calibrator,
+        "cv_results_": _fields.table("method", *_COLUMNS),
+    }
+
+    def __init__(
+        self,
+        *,
+        cv: int = 5,
+        random_state: int | np.random.Generator | None = 0,
+        input: Input = "probability",
+        pos_label: object = None,
+    ) -> None:
+        self.cv = cv
+        self.random_state = random_state
+        self.input = input
+        self.pos_label = pos_label
+
+    def summary(self) -> str:
+        """Return the cross-validation table as text."""
+        check_is_fitted(self)
+        results = self.cv_results_
+        rows = [["Method", "Log loss", "Above best", "Standard error", ""]]
+        for row, method in enumerate(results["method"]):
+            loss, *others = (results[column][row] for column in _COLUMNS)
+            figures = [significant(loss, 5), *(significant(value, 2) for value in others)]
+            rows.append([method, *figures, "<- chosen" * (method == self.method_)])
+        return "\n".join("".join(f"{cell:<13} " for cell in row).rstrip() for row in rows)
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        read_whole(self.cv, "cv", least=2)
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        if not isinstance(self.calibrator_, PostHocCalibrator):
+            raise ValueError("its calibrator does not take scores")
+
+    def _candidates(self) -> dict[str, PostHocCalibrator]:
+        return {
+            "Unchanged": PriorShift(sampling_rate=1, input=self.input, pos_label=self.pos_label),
+            **{
+                method.__name__: method(input=self.input, pos_label=self.pos_label)
+                for method in (PriorShift, Temperature, Platt, Beta)
+            },
+            "Isotonic": Isotonic(variant="centred", pos_label=self.pos_label),
+        }
+
+    def _fit_table(
+        self, tally: Tally, classes: ArrayLike, event: int, *, warn: bool = True
+    ) -> Self:
+        super()._fit_table(tally, classes, event, warn=warn)
+        self.calibrator_._fit_table(tally, classes, event, warn=False)
+        return self
+
+    def _fit(self, tally: Tally) -> None:
+        candidates = self._candidates()
+        result = compare(
+            list(candidates.values()), tally, self.cv, read_generator(self.random_state)
+        )
+        if result is None:
+            message = "There are too few rows to cross-validate, so the scores are left unchanged."
+            warnings.warn(message, UserWarning, stacklevel=5)
+            self.method_ = "Unchanged"
+            self.cv_results_ = {name: [] for name in ("method", *_COLUMNS)}
+        else:
+            self.method_ = list(candidates)[result.choice]
+            figures = (result.losses, result.differences, result.standard_errors)
+            self.cv_results_ = {"method": list(candidates)} | {
+                name: column.tolist() for name, column in zip(_COLUMNS, figures, strict=True)
+            }
+        self.calibrator_ = candidates[self.method_]
+
+    def _map(self, scores: Floats) -> Floats:
+        return self.calibrator_._map(scores)
+
+    def _map_sql(self, score: str) -> str:
+        return self.calibrator_._map_sql(score)

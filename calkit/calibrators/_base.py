@@ -1,0 +1,104 @@
+"""The interface that every calibrator shares."""
+
+import os
+import warnings
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from calkit._inputs.labels import Labels
+from calkit._inputs.sample import Sample, read_weights
+from calkit._inputs.scores import read_scores
+from calkit._inputs.training import check_training_rows, event_column, labels_among, read_classes
+from calkit._types import Array, Floats
+from calkit.calibrators import _fields
+from calkit.calibrators._saving import save
+from calkit.metrics._losses import brier_of
+
+
+class Calibrator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    """A scikit-learn classifier whose probabilities are meant to be calibrated.
+
+    Only the meaning of `X` differs between calibrators. Post-hoc ones take a model's scores, as
+    (n,), (n, 1) or a two-column `predict_proba`. `CalibratedModel` takes features.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+        The labels, in order.
+    event_ : scalar
+        The label whose probability `calibrate` gives: `pos_label`, or else ``classes_[1]``.
+    """
+
+    classes_: Array
+    event_: object
+
+    # The attributes that a saved file holds, and how to read each back.
+    _saved: ClassVar[dict[str, _fields.Reader]] = {
+        "classes_": _fields.classes,
+        "event_": _fields.label,
+    }
+
+    @abstractmethod
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from outcomes."""
+
+    @abstractmethod
+    def calibrate(self, X: Any) -> Floats:
+        """Return the probability of the event for each row, as (n,)."""
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each class, as (n, 2) in the order of `classes_`."""
+        event = self.calibrate(X)
+        return np.column_stack((1 - event, event) if self._event_column else (event, 1 - event))
+
+    def predict(self, X: Any) -> Array:
+        """Return the likelier class. For rare events, choose a threshold on `calibrate` instead."""
+        likelier = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likelier])
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return minus the Brier score, so that higher is better.
+
+        By accuracy, a search on rare events would pick the model that never predicts one.
+        """
+        scores = read_scores(self.calibrate(X))
+        labels = labels_among(y, self.classes_, self._event_column)
+        check_training_rows(X, len(scores.values), y, labels, sample_weight)
+        return -brier_of(Sample(labels, scores, read_weights(sample_weight)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted calibrator as JSON, whole or not at all. `calkit.load` reads it."""
+        check_is_fitted(self)
+        save(self, path)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
+    @property
+    def _event_column(self) -> int:
+        return event_column(self.classes_, self.event_)
+
+    def _check_loaded(self) -> None:
+        """Raise a ValueError if attributes from a file do not agree with each other."""
+        event_column(self.classes_, self.event_)
+
+
+def read_outcomes(y: Any, pos_label: object) -> tuple[Array, Labels]:
+    """Return the classes and labels of a `fit`, which by scikit-learn's custom prefers (n,)."""
+    classes, labels = read_classes(y, pos_label)
+    if len(getattr(y, "shape", ())) == 2:
+        message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+        warnings.warn(message, DataConversionWarning, stacklevel=3)
+    return classes, labels

@@ -1,0 +1,96 @@
+"""Beta calibration."""
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from calkit._docstrings import shared_parameters
+from calkit._fits.logistic import LogisticFit, fit_logistic
+from calkit._tally import Tally
+from calkit._types import Floats
+from calkit.calibrators import _fields, _sql
+from calkit.calibrators._post_hoc import map_in_chunks
+from calkit.calibrators._sigmoid import SigmoidCalibrator
+
+_LOG_ODDS_REACH = 700.0  # As far as EXP goes in every engine.
+
+
+@shared_parameters
+class Beta(SigmoidCalibrator):
+    """Platt with a slope for each end: sigmoid(a ln p - b ln(1 - p) + c) (Kull et al. 2017).
+
+    a and b are kept at 0 or more, so the map never falls. Like `Platt`, it fits smoothed targets.
+
+    Parameters
+    ----------
+    {input}
+    {event}
+
+    Attributes
+    ----------
+    a_, b_, c_ : float
+        1, 1 and 0 for a model that was calibrated already.
+    converged_ : bool
+
+    Examples
+    --------
+    >>> from calkit.calibrators import Beta
+    >>> scores, y = [0.1, 0.1, 0.5, 0.5, 0.9, 0.9], [0, 1] * 3
+    >>> counts = [900, 100, 800, 200, 100, 900]
+    >>> Beta().fit(scores, y, counts).calibrate([0.1, 0.9]).round(1)
+    array([0.1, 0.9])
+    """
+
+    a_: float
+    b_: float
+    c_: float
+
+    _saved: ClassVar = SigmoidCalibrator._saved | {
+        "a_": _fields.non_negative,
+        "b_": _fields.non_negative,
+        "c_": _fields.number,
+    }
+
+    def _fit_log_odds(self, tally: Tally, log_odds: Floats) -> LogisticFit:
+        low, high = map_in_chunks(_low_feature, log_odds), map_in_chunks(_high_feature, log_odds)
+        fit = fit_logistic(tally, [low, high], smooth=True)
+        slopes = fit.slopes
+        if min(slopes) < 0 or not fit.converged:
+            # The best rising map then has a slope of 0, or both.
+            features = {(1, 0): low, (0, 1): high, (0, 0): np.zeros(len(low))}
+            fits = {used: fit_logistic(tally, [x], smooth=True) for used, x in features.items()}
+            used = min((k for k in fits if fits[k].slopes[0] >= 0), key=lambda k: fits[k].loss)
+            if min(slopes) < 0 or fits[used].loss <= fit.loss:
+                fit = fits[used]
+                slopes = tuple(fit.slopes[0] * share for share in used)
+        (self.a_, self.b_), self.c_ = slopes, fit.intercept
+        return fit
+
+    def _formula(self, log_odds: Floats) -> Floats:
+        return self.a_ * _low_feature(log_odds) + self.b_ * _high_feature(log_odds) + self.c_
+
+    def _formula_sql(self, log_odds: str) -> str:
+        if not self._takes_probabilities:
+            log_odds = _sql.clipped(log_odds, -_LOG_ODDS_REACH, _LOG_ODDS_REACH)
+        a, b, c = map(_sql.number, (self.a_, self.b_, self.c_))
+        return f"{b} * {_softplus_sql(log_odds)} - {a} * {_softplus_sql(f'-{log_odds}')} + {c}"
+
+
+def _low_feature(log_odds: Floats) -> Floats:
+    """Return ln p."""
+    return -_high_feature(-log_odds)
+
+
+def _high_feature(log_odds: Floats) -> Floats:
+    """Return -ln(1 - p)."""
+    return np.log1p(np.exp(np.clip(log_odds, -_LOG_ODDS_REACH, _LOG_ODDS_REACH)))
+
+
+def _softplus_sql(value: str) -> str:
+    """Write ln(1 + e^x). SQL has no log1p, and b can be large enough to show the difference."""
+    odds = f"EXP({value})"
+    series = f"{odds} * (1 - {odds} * (5e-1 - {odds} * (1 / 3e0 - {odds} / 4)))"
+    return (
+        f"CASE WHEN {value} < {_sql.number(math.log(1e-3))} THEN {series} ELSE LN(1 + {odds}) END"
+    )

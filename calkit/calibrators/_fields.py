@@ -1,0 +1,122 @@
+"""Readers of the values in a saved file. Each returns the attribute or raises a ValueError."""
+
+import math
+from collections.abc import Callable, Sized
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from calkit._types import Array, Floats
+
+Reader: TypeAlias = Callable[[Any], object]
+
+
+def require(condition: object, expected: str) -> None:
+    """Raise unless `condition` holds."""
+    if not condition:
+        raise ValueError(f"should be {expected}")
+
+
+def check_lengths(length: int, **arrays: Sized) -> None:
+    """Raise unless each array has `length` entries, and at least one."""
+    for name, array in arrays.items():
+        if len(array) != length or length == 0:
+            raise ValueError(f'"{name}" has {len(array)} entries, not {max(length, 1)}')
+
+
+def number(value: Any) -> float:
+    """Read a finite number."""
+    require(type(value) in {int, float} and math.isfinite(value), "a finite number")
+    return float(value)
+
+
+def non_negative(value: Any) -> float:
+    """Read a number that is 0 or more."""
+    require(number(value) >= 0, "0 or more")
+    return float(value)
+
+
+def positive(value: Any) -> float:
+    """Read a number above 0."""
+    require(number(value) > 0, "above 0")
+    return float(value)
+
+
+def probability(value: Any) -> float:
+    """Read a number from 0 to 1."""
+    require(0 <= number(value) <= 1, "from 0 to 1")
+    return float(value)
+
+
+def flag(value: Any) -> bool:
+    """Read a boolean."""
+    require(isinstance(value, bool), "true or false")
+    return bool(value)
+
+
+def text(value: Any) -> str:
+    """Read a string."""
+    require(isinstance(value, str), "text")
+    return str(value)
+
+
+def label(value: Any) -> object:
+    """Read the name of a class."""
+    return value if isinstance(value, str | int) else number(value)
+
+
+def classes(value: Any) -> Array:
+    """Read two labels in order."""
+    labels = _each(label, value)
+    alike = len(labels) == 2 and isinstance(labels[0], str) == isinstance(labels[1], str)
+    require(alike and labels[0] < labels[1], "two labels in order")
+    return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
+
+
+def probabilities(value: Any) -> Floats:
+    """Read a list of probabilities."""
+    return np.array(_each(probability, value))
+
+
+def whole_numbers(value: Any) -> Array:
+    """Read a list of integers."""
+    require(all(entry.is_integer() for entry in _each(number, value)), "whole numbers")
+    return np.array(value, dtype=np.int64)
+
+
+def increasing(value: Any) -> Floats:
+    """Read a list of rising numbers."""
+    values = np.array(_each(number, value))
+    require((values[1:] > values[:-1]).all(), "increasing")
+    return values
+
+
+def range_(value: Any) -> Floats:
+    """Read a low and a high number."""
+    values = _each(number, value)
+    require(len(values) == 2 and values[0] <= values[1], "a low and a high number")
+    return np.array(values)
+
+
+def inner_range(value: Any) -> Floats:
+    """Read a low and a high probability, neither of them 0 or 1."""
+    values = range_(value)
+    require(values[0] > 0 and values[1] < 1, "between 0 and 1")
+    return values
+
+
+def table(names: str, *figures: str) -> Reader:
+    """Make a reader of columns of equal length: one of text, the others of numbers."""
+
+    def read(value: Any) -> dict[str, list[Any]]:
+        require(isinstance(value, dict) and set(value) == {names, *figures}, "a table")
+        columns = {names: _each(text, value[names])} | {f: _each(number, value[f]) for f in figures}
+        require(len({len(column) for column in columns.values()}) == 1, "columns of one length")
+        return columns
+
+    return read
+
+
+def _each(read: Reader, value: Any) -> list[Any]:
+    require(isinstance(value, list), "a list")
+    return [read(entry) for entry in value]

@@ -1,0 +1,95 @@
+"""Histogram binning."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from calkit._docstrings import shared_parameters
+from calkit._inputs.options import read_bins, read_non_negative
+from calkit._logodds import expit, logit
+from calkit._tally import Tally
+from calkit._types import Bins, Floats, Strategy
+from calkit.calibrators._binning import Binner
+from calkit.calibrators._post_hoc import Input
+from calkit.calibrators._steps import StepCalibrator, inside
+from calkit.metrics._edges import logit_cuts, uniform_edges
+
+
+@shared_parameters
+class HistogramBinning(StepCalibrator):
+    """Give each score the event rate of its bin (Zadrozny and Elkan 2001).
+
+    The map may fall as well as rise.
+
+    Parameters
+    ----------
+    bins : int or array-like, default 10
+        The number of bins, or their edges as probabilities. The end bins reach to 0 and 1.
+    strategy : {"quantile", "uniform", "logit"}, default "quantile"
+        How to place a number of bins: equal weights, equal widths or equal steps in log-odds.
+    prior : float, default 2
+        Rows added to each bin at the rate of its midpoint. They keep rates off 0 and 1; with
+        0, rates are as observed.
+    {input}
+    {event}
+
+    Attributes
+    ----------
+    cuts_, values_ : ndarray
+        The scores at which the map steps, and the probabilities between them.
+
+    Examples
+    --------
+    >>> from calkit.calibrators import HistogramBinning
+    >>> binning = HistogramBinning(bins=2).fit([0.1, 0.4, 0.6, 0.9], [0, 0, 1, 1])
+    >>> binning.calibrate([0.2, 0.7])
+    array([0.125, 0.875])
+    """
+
+    def __init__(
+        self,
+        *,
+        bins: Bins = 10,
+        strategy: Strategy = "quantile",
+        prior: float = 2.0,
+        input: Input = "probability",
+        pos_label: object = None,
+    ) -> None:
+        self.bins = bins
+        self.strategy = strategy
+        self.prior = prior
+        self.input = input
+        self.pos_label = pos_label
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        self._read_bins()
+        read_non_negative(self.prior, "prior")
+
+    def _read_bins(self) -> int | Floats:
+        listed = not np.isscalar(self.bins) and self.strategy == "quantile"
+        return read_bins(self.bins, "uniform" if listed else self.strategy)
+
+    def _fit(self, tally: Tally) -> None:
+        bins, binner = self._read_bins(), Binner(tally, self._takes_probabilities)
+        if isinstance(bins, int) and self.strategy == "quantile":
+            binning = binner.equal_mass(bins)
+        else:
+            binning = binner.at(self._fixed_cuts(tally, bins))
+        rates = binning.posterior_rates(self.prior)
+        self.cuts_, self.values_ = binning.cuts, inside(rates) if self.prior else rates
+
+    def _fixed_cuts(self, tally: Tally, bins: int | Floats) -> Floats:
+        if not isinstance(bins, int):
+            cuts = bins[1:-1]
+        elif self.strategy == "uniform":
+            cuts = uniform_edges(bins)[1:-1]
+        elif self._takes_probabilities:
+            cuts = logit_cuts(tally, bins)
+        else:
+            cuts = logit_cuts(replace(tally, scores=inside(expit(tally.scores))), bins)
+        if not self._takes_probabilities:
+            return np.unique(logit(inside(cuts)))
+        # 0.7 is a little smaller as a float32, and must be served from the same bin.
+        narrow = cuts.astype(np.float32)
+        return np.where(narrow > np.append(0, cuts)[:-1], np.minimum(cuts, narrow), cuts)

@@ -1,0 +1,137 @@
+"""Isotonic regression."""
+
+from itertools import pairwise
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from calkit._docstrings import shared_parameters
+from calkit._fits.isotonic import Blocks, isotonic_blocks
+from calkit._inputs.options import check_choice
+from calkit._tally import Tally
+from calkit._types import Floats
+from calkit.calibrators import _fields, _sql
+from calkit.calibrators._post_hoc import PostHocCalibrator
+from calkit.calibrators._steps import inside
+
+
+@shared_parameters
+class Isotonic(PostHocCalibrator):
+    """The best map that never falls (Zadrozny and Elkan 2002). Any finite scores will do.
+
+    Neighbouring scores are pooled into blocks until the rates rise. The map is linear between
+    knots and flat outside them.
+
+    Parameters
+    ----------
+    variant : {"bounded", "plain", "centred"}, default "bounded"
+        "plain" is the textbook fit, as in scikit-learn, whose end blocks are often exactly 0 or
+        1. "bounded" moves such a block of n rows in by 1 / (2 n + 2), at most halfway to its
+        neighbour. "centred" then joins the blocks' centres (Oron and Flournoy 2017), so that it
+        rises strictly over the fitted range and adds no ties.
+    {event}
+
+    Attributes
+    ----------
+    knots_, values_ : ndarray
+        Scores, and the probability at each.
+
+    Examples
+    --------
+    >>> from calkit.calibrators import Isotonic
+    >>> Isotonic().fit([1, 2, 3, 4], [0, 1, 0, 1]).calibrate([1, 2.5, 4])
+    array([0.25, 0.5 , 0.75])
+    """
+
+    knots_: Floats
+    values_: Floats
+
+    _saved: ClassVar = PostHocCalibrator._saved | {
+        "knots_": _fields.increasing,
+        "values_": _fields.probabilities,
+    }
+
+    def __init__(
+        self,
+        *,
+        variant: Literal["bounded", "plain", "centred"] = "bounded",
+        pos_label: object = None,
+    ) -> None:
+        self.variant = variant
+        self.pos_label = pos_label
+
+    def _check_settings(self) -> None:
+        check_choice(self.variant, "variant", ("bounded", "plain", "centred"))
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        _fields.check_lengths(len(self.knots_), values=self.values_)
+
+    def _fit(self, tally: Tally) -> None:
+        blocks = isotonic_blocks(tally)
+        rates = blocks.rates if self.variant == "plain" else _bounded_rates(blocks)
+        if self.variant == "centred" and len(rates) > 1:
+            knots, values = _centred(tally, blocks, rates)
+        else:
+            knots, values = _ends(tally, blocks).ravel(), np.repeat(rates, 2)
+        distinct = np.append(True, knots[1:] > knots[:-1])
+        self.knots_, self.values_ = knots[distinct], values[distinct]
+
+    def _map(self, scores: Floats) -> Floats:
+        knots, values = self.knots_, self.values_
+        if len(knots) == 1:
+            return np.full(len(scores), values[0])
+        # np.interp would divide by the gap first, and overflow between tiny scores.
+        scores = np.clip(scores, knots[0], knots[-1])
+        left = np.searchsorted(knots[1:-1], scores, side="right")
+        unit = _units(knots)[left]
+        start, stop = knots[left] * unit, knots[left + 1] * unit
+        share = (scores * unit - start) / (stop - start)
+        return np.minimum(values[left] + share * np.diff(values)[left], values[left + 1])
+
+    def _map_sql(self, score: str) -> str:
+        number, results = _sql.number, [_sql.number(self.values_[0])]
+        spans = zip(pairwise(self.knots_), pairwise(self.values_), _units(self.knots_), strict=True)
+        for (start, stop), (low, high), unit in spans:
+            scaled, gap = score if unit == 1 else f"{score} / 2", stop * unit - start * unit
+            share = f"({scaled} - {number(start * unit)}) / {number(gap)}"
+            results.append(number(low) + (high > low) * f" + {share} * {number(high - low)}")
+        return _sql.pieces(score, self.knots_.tolist(), [*results, number(self.values_[-1])])
+
+
+def _units(knots: Floats) -> Floats:
+    """Return 1 for each gap between knots, or 1/2 for one too wide for a float."""
+    with np.errstate(over="ignore"):
+        return np.where(np.isinf(np.diff(knots)), 0.5, 1.0)
+
+
+def _ends(tally: Tally, blocks: Blocks) -> Floats:
+    """Return the first and last score of each block, as (blocks, 2)."""
+    lasts = np.append(blocks.starts[1:], len(tally.scores)) - 1
+    return tally.scores[np.column_stack([blocks.starts, lasts])]
+
+
+def _bounded_rates(blocks: Blocks) -> Floats:
+    plain, rates = blocks.rates, blocks.rates
+    if blocks.events[0] == 0:
+        rates[0] = min(0.5 / (blocks.nonevents[0] + 1), plain[1] / 2)
+    if blocks.nonevents[-1] == 0:
+        rates[-1] = 1 - min(0.5 / (blocks.events[-1] + 1), (1 - plain[-2]) / 2)
+    return inside(rates)
+
+
+def _centred(tally: Tally, blocks: Blocks, rates: Floats) -> tuple[Floats, Floats]:
+    """Put a knot at each block's mean score, and carry the end slopes out to the last scores."""
+    ends = _ends(tally, blocks)
+    sizes = np.diff(blocks.starts, append=len(tally.scores))
+    shares = tally.counts / np.repeat(blocks.events + blocks.nonevents, sizes)
+    with np.errstate(all="ignore"):
+        centres = np.clip(np.add.reduceat(shares * tally.scores, blocks.starts), *ends.T)
+        first, last = tally.scores[[0, -1]]
+        drop = (rates[1] - rates[0]) * ((centres[0] - first) / (centres[1] - centres[0]))
+        climb = (rates[-1] - rates[-2]) * ((last - centres[-1]) / (centres[-1] - centres[-2]))
+    low, high = (
+        rates[0] - np.fmin(drop, rates[0] / 2),
+        rates[-1] + np.fmin(climb, (1 - rates[-1]) / 2),
+    )
+    return np.array([first, *centres, last]), inside(np.array([low, *rates, high]))

@@ -1,0 +1,249 @@
+"""A classifier and its calibrator as one model."""
+
+import os
+import warnings
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from calkit._errors import InputError
+from calkit._inputs.sample import read_weights
+from calkit._inputs.training import check_training_rows, event_column
+from calkit._types import Array, Floats
+from calkit.calibrators import _fields, _saving
+from calkit.calibrators._base import Calibrator, read_outcomes
+from calkit.calibrators._out_of_fold import held_out_scores, make_splits, weight_argument
+from calkit.calibrators._platt import Platt
+
+_METHODS = ("predict_proba", "decision_function")
+
+
+class CalibratedModel(Calibrator):
+    """Any scikit-learn classifier, with a calibrator on its scores. `X` is the features.
+
+    The calibrator is fitted on out-of-fold scores, and the classifier on all rows. A classifier
+    that is already trained goes in a `sklearn.frozen.FrozenEstimator`; `fit` then only
+    calibrates it, and must be given rows that it was not trained on.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Its `predict_proba` is calibrated. Its `decision_function` is used instead if it has only
+        that, or if it has one and the calibrator has ``input="score"``.
+    calibrator : Calibrator, optional
+        By default `Platt`.
+    cv : int, splitter or list of (train, test) rows, default 5
+        A number gives stratified folds, which keep any `groups` whole. Rows that are never held
+        out, like the first of a `TimeSeriesSplit`, train the classifier only.
+    n_jobs : int, optional
+        How many folds to train at once.
+    pos_label : scalar, optional
+        The label of the event. By default the calibrator's, or else ``classes_[1]``.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+    calibrator_ : Calibrator
+    response_method_ : {"predict_proba", "decision_function"}
+        The method of `estimator_` whose output `calibrator_` takes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from calkit.calibrators import CalibratedModel, Isotonic
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> CalibratedModel(GaussianNB(), Isotonic()).fit(X, y).predict_proba(X).shape
+    (569, 2)
+    """
+
+    estimator_: Any
+    calibrator_: Calibrator
+    response_method_: str
+
+    _saved: ClassVar = Calibrator._saved | {
+        "estimator_": _saving.fitted_calibrator,
+        "calibrator_": _saving.fitted_calibrator,
+        "response_method_": _fields.text,
+    }
+
+    def __init__(
+        self,
+        estimator: Any,
+        calibrator: Calibrator | None = None,
+        *,
+        cv: Any = 5,
+        n_jobs: int | None = None,
+        pos_label: object = None,
+    ) -> None:
+        self.estimator = estimator
+        self.calibrator = calibrator
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.pos_label = pos_label
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Train the classifier, unless it is frozen, and fit the calibrator.
+
+        Parameters
+        ----------
+        X : features, as the classifier takes them
+        y : array-like of shape (n,)
+            The outcomes: any two labels.
+        sample_weight : array-like of shape (n,), optional
+            Given to both the classifier and the calibrator.
+        groups : array-like of shape (n,), optional
+            Rows of one group, such as a patient, stay in one fold.
+
+        Returns
+        -------
+        self
+        """
+        calibrator, method = self._new_calibrator()
+        classes, labels = read_outcomes(y, calibrator.pos_label)
+        weights = read_weights(sample_weight)
+        if not hasattr(X, "shape") and not hasattr(X, "__len__"):
+            X = np.asarray(X)
+        check_training_rows(X, _count_rows(X), y, labels, sample_weight)
+        # scikit-learn cannot tell the type of labels held as Python objects, unless they are text.
+        outcomes = labels.values
+        if outcomes.dtype == object and not isinstance(classes[0], str):
+            outcomes = np.array(outcomes.tolist())
+        if isinstance(self.estimator, FrozenEstimator):
+            estimator, rows = self.estimator, np.arange(len(outcomes))
+            _check_frozen(estimator, classes)
+            scores = np.asarray(getattr(estimator, method)(X))
+        else:
+            estimator, rows, scores = self._train(method, X, outcomes, weights, groups)
+        event = event_column(classes, labels.positive)
+        scores = _for_event(scores, method, event)
+        calibrator.fit(scores, outcomes[rows], None if weights is None else weights[rows])
+        self.estimator_, self.calibrator_, self.response_method_ = estimator, calibrator, method
+        self.classes_, self.event_ = calibrator.classes_, calibrator.event_
+        return self
+
+    def calibrate(self, X: Any) -> Floats:
+        """Return the calibrated probability of the event for each row of features, as (n,)."""
+        check_is_fitted(self)
+        scores = np.asarray(getattr(self.estimator_, self.response_method_)(X))
+        return self.calibrator_.calibrate(
+            _for_event(scores, self.response_method_, self._event_column)
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, if its estimator is one of calkit's own."""
+        check_is_fitted(self)
+        if not _saving.is_savable(self.estimator_):
+            frozen = isinstance(self.estimator_, FrozenEstimator)
+            name = type(self.estimator_.estimator if frozen else self.estimator_).__name__
+            raise InputError(
+                f"calkit cannot write a {name} as JSON. Save the calibrator alone with "
+                f".calibrator_.save(path), and apply it to the {self.response_method_} of "
+                ".estimator_; or save this whole model with joblib or skops."
+            )
+        super().save(path)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features that the classifier was trained on."""
+        return int(self.estimator_.n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of those features, if they had any."""
+        return np.asarray(self.estimator_.feature_names_in_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        if self.response_method_ != _METHODS[0]:
+            raise ValueError(f'"response_method" should be "{_METHODS[0]}"')
+
+    def _new_calibrator(self) -> tuple[Calibrator, str]:
+        """Return a copy of the calibrator, set for the classifier's method that will feed it."""
+        if not (self.calibrator is None or isinstance(self.calibrator, Calibrator)):
+            raise InputError(f"calibrator is {self.calibrator!r}. Pass one such as Isotonic().")
+        calibrator = Platt() if self.calibrator is None else clone(self.calibrator)
+        methods = [name for name in _METHODS if hasattr(self.estimator, name)]
+        if not methods or isinstance(self.estimator, type):
+            raise InputError(
+                f"estimator is {self.estimator!r}. Pass a classifier instance that has "
+                "predict_proba or decision_function."
+            )
+        method = methods[-1 if getattr(calibrator, "input", None) == "score" else 0]
+        if hasattr(calibrator, "input"):
+            calibrator.set_params(input="probability" if method == "predict_proba" else "score")
+        if self.pos_label is not None:
+            calibrator.set_params(pos_label=self.pos_label)
+        return calibrator, method
+
+    def _train(
+        self, method: str, X: Any, y: Array, weights: Array | None, groups: object
+    ) -> tuple[Any, Array, Array]:
+        """Return the classifier trained on all rows, and the held-out rows with their scores."""
+        splits = make_splits(self.cv, X, y, groups)
+        if _is_fitted(self.estimator):
+            warnings.warn(
+                "estimator is already fitted, but CalibratedModel trains a new copy of it. To "
+                "calibrate it as it is, wrap it in sklearn.frozen.FrozenEstimator.",
+                UserWarning,
+                stacklevel=3,
+            )
+        arguments = {}
+        if weights is not None:
+            if (name := weight_argument(self.estimator)) is not None:
+                arguments[name] = weights
+            else:
+                kind = type(self.estimator).__name__
+                message = f"{kind} takes no sample_weight, so only the calibrator is weighted."
+                warnings.warn(message, UserWarning, stacklevel=3)
+        estimator = clone(self.estimator)
+        estimator.fit(X, y, **arguments)
+        held_out = held_out_scores(self.estimator, method, X, y, splits, arguments, self.n_jobs)
+        return estimator, *held_out
+
+
+def _for_event(scores: Array, method: str, event: int) -> Array:
+    """Turn a margin, which favours the second class, towards the event."""
+    return -scores if method == "decision_function" and event == 0 else scores
+
+
+def _count_rows(X: Any) -> int:
+    shape = X.shape if hasattr(X, "shape") else (len(X),)
+    if not shape:
+        raise InputError(f"X is {X!r:.60}. Pass the features, with one row per label.")
+    return int(shape[0])
+
+
+def _is_fitted(estimator: Any) -> bool:
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        return False
+    return bool(get_tags(estimator).requires_fit)
+
+
+def _check_frozen(estimator: Any, classes: Array) -> None:
+    check_is_fitted(estimator)
+    known = np.asarray(getattr(estimator, "classes_", classes)).tolist()
+    if known != classes.tolist():
+        raise InputError(
+            f"The estimator's classes are {known}, but y holds {classes.tolist()}. Code y as it "
+            "was coded in training."
+        )

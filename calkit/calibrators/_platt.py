@@ -1,0 +1,57 @@
+"""Platt scaling."""
+
+from typing import ClassVar
+
+from calkit._docstrings import shared_parameters
+from calkit._fits.logistic import LogisticFit, fit_logistic
+from calkit._tally import Tally
+from calkit._types import Floats
+from calkit.calibrators import _fields
+from calkit.calibrators._sigmoid import SigmoidCalibrator
+from calkit.calibrators._sql import number
+
+
+@shared_parameters
+class Platt(SigmoidCalibrator):
+    """Logistic regression on the model's log-odds z: sigmoid(slope z + intercept) (Platt 1999).
+
+    It keeps the order of the scores and needs few events. Platt's smoothed targets keep the fit
+    finite when the classes do not overlap.
+
+    Parameters
+    ----------
+    {input}
+    {event}
+
+    Attributes
+    ----------
+    slope_, intercept_ : float
+        1 and 0 for a model that was calibrated already.
+    converged_ : bool
+
+    Examples
+    --------
+    >>> from calkit.calibrators import Platt
+    >>> scores, y = [0.1] * 1000 + [0.9] * 1000, [0] * 700 + [1] * 1000 + [0] * 300
+    >>> Platt().fit(scores, y).calibrate([0.1, 0.9]).round(2)
+    array([0.3, 0.7])
+    """
+
+    slope_: float
+    intercept_: float
+
+    _saved: ClassVar = SigmoidCalibrator._saved | {
+        "slope_": _fields.number,
+        "intercept_": _fields.number,
+    }
+
+    def _fit_log_odds(self, tally: Tally, log_odds: Floats) -> LogisticFit:
+        fit = fit_logistic(tally, [log_odds], smooth=True)
+        self.slope_, self.intercept_ = fit.slopes[0], fit.intercept
+        return fit
+
+    def _formula(self, log_odds: Floats) -> Floats:
+        return self.slope_ * log_odds + self.intercept_
+
+    def _formula_sql(self, log_odds: str) -> str:
+        return f"{number(self.slope_)} * {log_odds} + {number(self.intercept_)}"

@@ -1,0 +1,161 @@
+"""What the calibrators of a model's scores have in common."""
+
+import math
+import warnings
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import ClassVar, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from calkit._errors import ReversedScoresWarning
+from calkit._inputs.options import check_choice
+from calkit._inputs.sample import Sample
+from calkit._inputs.training import (
+    check_both_classes,
+    check_training_rows,
+    event_column,
+    read_counts,
+    read_estimator_scores,
+)
+from calkit._kernels.threads import chunks, map_in_order
+from calkit._tally import Tally
+from calkit._types import Floats
+from calkit.calibrators import _fields, _sql
+from calkit.calibrators._base import Calibrator, read_outcomes
+from calkit.metrics._ranking import auroc_of
+
+Input: TypeAlias = Literal["probability", "score"]
+
+_CHUNK_ROWS = 1 << 16
+_REVERSED_STANDARD_ERRORS = 2
+
+
+class PostHocCalibrator(Calibrator):
+    """A calibrator that maps one score to one probability.
+
+    A method implements `_fit` on the table, `_map` on arrays and `_map_sql` on an expression.
+    """
+
+    pos_label: object
+    score_range_: Floats
+    prevalence_: float
+
+    _saved: ClassVar = Calibrator._saved | {
+        "score_range_": _fields.range_,
+        "prevalence_": _fields.probability,
+    }
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn the map from rows that the model was not trained on.
+
+        Parameters
+        ----------
+        X : array-like of shape (n,), (n, 1) or (n, 2)
+            The model's scores for the event, or its `predict_proba`.
+        y : array-like of shape (n,)
+            The outcomes: any two labels.
+        sample_weight : array-like of shape (n,), optional
+            Counts of rows. Weights that average below 1 are first scaled up to average 1.
+
+        Returns
+        -------
+        self
+        """
+        self._check_settings()
+        classes, labels = read_outcomes(y, self.pos_label)
+        event = event_column(classes, labels.positive)
+        scores = read_estimator_scores(X, event, probabilities=self._takes_probabilities)
+        weights = read_counts(sample_weight)
+        check_training_rows(X, len(scores.values), y, labels, sample_weight)
+        return self._fit_table(Tally.exact(Sample(labels, scores, weights)), classes, event)
+
+    def calibrate(self, X: ArrayLike) -> Floats:
+        """Return the calibrated probability of the event for each score, as (n,)."""
+        return map_in_chunks(self._map, self._read(X))
+
+    def to_sql(self, column: str) -> str:
+        """Return a SQL expression that equals `calibrate` of a column.
+
+        It uses CASE, CAST, LN and EXP only. A NULL gives NULL, as does any score that
+        `calibrate` would refuse.
+
+        Parameters
+        ----------
+        column : str
+            The name of the column of scores. It is quoted, so any name is safe.
+        """
+        check_is_fitted(self)
+        score = _sql.column(column)
+        return _sql.where_valid(score, self._map_sql(score), self._takes_probabilities)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, False
+        return tags
+
+    @property
+    def _takes_probabilities(self) -> bool:
+        return getattr(self, "input", "score") == "probability"
+
+    def _check_settings(self) -> None:
+        if hasattr(self, "input"):
+            check_choice(self.input, "input", ("probability", "score"))
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        self._check_settings()
+
+    def _fit_table(
+        self, tally: Tally, classes: ArrayLike, event: int, *, warn: bool = True
+    ) -> Self:
+        check_both_classes(tally.total_events, tally.total_nonevents)
+        classes = np.asarray(classes)
+        if warn:
+            _warn_if_reversed(tally, classes.tolist()[event])
+        self._fit(tally)
+        self.score_range_, self.prevalence_ = tally.scores[[0, -1]], tally.prevalence
+        self.classes_, self.event_ = classes, classes.tolist()[event]
+        return self
+
+    def _read(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        event, probabilities = self._event_column, self._takes_probabilities
+        scores = read_estimator_scores(X, event, probabilities=probabilities)
+        scores.check()
+        return scores.values.astype(np.float64, copy=False)
+
+    @abstractmethod
+    def _fit(self, tally: Tally) -> None: ...
+
+    @abstractmethod
+    def _map(self, scores: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _map_sql(self, score: str) -> str: ...
+
+
+def map_in_chunks(function: Callable[[Floats], Floats], values: Floats) -> Floats:
+    """Apply an elementwise function on every core, with its temporaries in cache."""
+    result = np.empty(len(values))
+
+    def fill(rows: slice) -> None:
+        result[rows] = function(values[rows])
+
+    map_in_order(fill, chunks(len(values), _CHUNK_ROWS))
+    return result
+
+
+def _warn_if_reversed(tally: Tally, event: object) -> None:
+    auroc = auroc_of(tally)
+    chance_error = math.sqrt((tally.total + 1) / 12 / tally.total_events / tally.total_nonevents)
+    if auroc < 0.5 - _REVERSED_STANDARD_ERRORS * chance_error:
+        warnings.warn(
+            f"Higher scores make {event!r} less likely (AUROC {auroc:.3g}). They may belong to "
+            "the other class: set pos_label, or pass the other column.",
+            ReversedScoresWarning,
+            stacklevel=4,
+        )

@@ -1,0 +1,92 @@
+"""Correction for a change in how common the event is."""
+
+import math
+from typing import ClassVar
+
+from calkit._docstrings import shared_parameters
+from calkit._errors import InputError
+from calkit._fits.logistic import LogisticFit, fit_logistic
+from calkit._inputs.options import read_positive, read_share
+from calkit._logodds import logit
+from calkit._tally import Tally
+from calkit._types import Floats
+from calkit.calibrators import _fields
+from calkit.calibrators._post_hoc import Input
+from calkit.calibrators._sigmoid import SigmoidCalibrator
+from calkit.calibrators._sql import number
+
+
+@shared_parameters
+class PriorShift(SigmoidCalibrator):
+    """Add one number to the model's log-odds z: sigmoid(z + offset).
+
+    This is the whole correction for a model that is calibrated on data with another share of
+    events, as after down-sampling. With neither `sampling_rate` nor `prevalence`, the offset is
+    fitted so that the mean prediction equals the observed rate.
+
+    Parameters
+    ----------
+    sampling_rate : float, optional
+        The share of non-events kept for training, over the share of events kept. The offset is
+        its logarithm, whatever rows `fit` is given.
+    prevalence : float, optional
+        The share of events where the model will be used. The offset moves the share in the rows
+        given to `fit`, which should be like the training rows, to this.
+    {input}
+    {event}
+
+    Attributes
+    ----------
+    offset_ : float
+    converged_ : bool
+
+    Examples
+    --------
+    >>> from calkit.calibrators import PriorShift
+    >>> shift = PriorShift(sampling_rate=0.01).fit([0.3, 0.8], [0, 1])
+    >>> shift.calibrate([0.5]).round(4)
+    array([0.0099])
+    """
+
+    offset_: float
+
+    _saved: ClassVar = SigmoidCalibrator._saved | {"offset_": _fields.number}
+
+    def __init__(
+        self,
+        *,
+        sampling_rate: float | None = None,
+        prevalence: float | None = None,
+        input: Input = "probability",
+        pos_label: object = None,
+    ) -> None:
+        super().__init__(input=input, pos_label=pos_label)
+        self.sampling_rate = sampling_rate
+        self.prevalence = prevalence
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        if self.sampling_rate is not None and self.prevalence is not None:
+            raise InputError("sampling_rate and prevalence each fix the offset. Give only one.")
+        if self.sampling_rate is not None:
+            read_positive(self.sampling_rate, "sampling_rate")
+        if self.prevalence is not None:
+            read_share(self.prevalence, "prevalence", 0.001)
+
+    def _fit_log_odds(self, tally: Tally, log_odds: Floats) -> LogisticFit | None:
+        if self.sampling_rate is not None:
+            self.offset_ = math.log(self.sampling_rate)
+            return None
+        if self.prevalence is not None:
+            seen = math.log(tally.total_events) - math.log(tally.total_nonevents)
+            self.offset_ = float(logit(self.prevalence)) - seen
+            return None
+        fit = fit_logistic(tally, [log_odds], offset=True)
+        self.offset_ = fit.intercept
+        return fit
+
+    def _formula(self, log_odds: Floats) -> Floats:
+        return log_odds + self.offset_
+
+    def _formula_sql(self, log_odds: str) -> str:
+        return f"{log_odds} + {number(self.offset_)}"

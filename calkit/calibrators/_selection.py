@@ -1,0 +1,84 @@
+"""Compare calibrators by cross-validated log loss, on the table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.base import clone
+
+from calkit._tally import Tally
+from calkit._types import Floats
+from calkit.calibrators._post_hoc import PostHocCalibrator, map_in_chunks
+
+_MOST_PIECES = 2**53
+_POOLED_ROWS = 8192
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each candidate's held-out log loss, and its paired difference from the best."""
+
+    losses: Floats
+    differences: Floats
+    standard_errors: Floats
+
+    @property
+    def choice(self) -> int:
+        """The first candidate within one standard error of the best."""
+        return int((self.differences <= self.standard_errors).argmax())
+
+
+def compare(
+    candidates: Sequence[PostHocCalibrator], tally: Tally, folds: int, rng: np.random.Generator
+) -> Comparison | None:
+    """Score each candidate on the same folds; return None if no fold can be fitted."""
+    total, sums, products = 0.0, np.zeros(len(candidates)), np.zeros((len(candidates),) * 2)
+    for train, test in _split(_pooled(tally), folds, rng):
+        if min(train.total_events, train.total_nonevents, test.total) == 0:
+            continue
+        fitted = [clone(candidate) for candidate in candidates]
+        for candidate in fitted:
+            candidate._fit(train)
+        p = np.array([map_in_chunks(candidate._map, test.scores) for candidate in fitted])
+        for weights, losses in ((test.events, -np.log(p)), (test.nonevents, -np.log1p(-p))):
+            sums += np.einsum("ir,r->i", losses, weights)
+            products += np.einsum("ir,jr->ij", losses * weights, losses)
+        total += test.total
+    if total == 0:
+        return None
+    means, squares = sums / total, products / total
+    best = means.argmin()
+    differences = means - means[best]
+    variances = squares.diagonal() - 2 * squares[best] + squares[best, best] - differences**2
+    return Comparison(means, differences, np.sqrt(np.maximum(variances, 0) / total))
+
+
+def _pooled(tally: Tally) -> Tally:
+    """Pool close neighbours in a long table. Towards the ends, where gaps widen, pool fewer."""
+    rows = len(tally.scores)
+    if rows <= 4 * _POOLED_ROWS:
+        return tally
+    inwards = np.geomspace(1, rows - 1, _POOLED_ROWS // 2).astype(np.int64)
+    even = np.linspace(0, rows - 1, _POOLED_ROWS).astype(np.int64)
+    starts = np.unique(np.concatenate([even, inwards, rows - inwards]))
+    middles = (starts + np.append(starts[1:], rows)) // 2
+    events, nonevents = (np.add.reduceat(x, starts) for x in (tally.events, tally.nonevents))
+    return Tally(tally.scores[middles], events, nonevents, events, nonevents)
+
+
+def _split(tally: Tally, folds: int, rng: np.random.Generator) -> Iterator[tuple[Tally, Tally]]:
+    """Deal the table's counts into folds at random, as if they were rows."""
+    weights = np.array([tally.events, tally.nonevents])
+    pieces = np.clip(np.round(weights), weights > 0, _MOST_PIECES).astype(np.int64)
+    piece_weights = weights / np.maximum(pieces, 1)
+    undealt = pieces.copy()
+    for fold in range(folds):
+        held = rng.binomial(undealt, 1 / (folds - fold))
+        undealt -= held
+        yield _part(tally, (pieces - held) * piece_weights), _part(tally, held * piece_weights)
+
+
+def _part(tally: Tally, weights: Floats) -> Tally:
+    used = weights.any(axis=0)
+    events, nonevents = weights[0, used], weights[1, used]
+    return Tally(tally.scores[used], events, nonevents, events, nonevents)

@@ -1,0 +1,88 @@
+"""What the calibrators that end in a sigmoid have in common."""
+
+import warnings
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from calkit._fits.logistic import LogisticFit
+from calkit._logodds import expit, logit
+from calkit._tally import Tally
+from calkit._types import Floats
+from calkit.calibrators import _fields, _sql
+from calkit.calibrators._post_hoc import Input, PostHocCalibrator, map_in_chunks
+
+# Between these log-odds the sigmoid is neither 0 nor 1.
+_LOG_ODDS_LIMITS = (-690.0, 36.0)
+_NEAREST_ZERO, _NEAREST_ONE = 1e-280, 1 - 2.0**-53
+
+
+class SigmoidCalibrator(PostHocCalibrator):
+    """A calibrator that is a formula from the model's log-odds to calibrated log-odds."""
+
+    input: Input
+    clip_: Floats
+    converged_: bool
+
+    _saved: ClassVar = PostHocCalibrator._saved | {
+        "clip_": _fields.inner_range,
+        "converged_": _fields.flag,
+    }
+
+    def __init__(self, *, input: Input = "probability", pos_label: object = None) -> None:
+        self.input = input
+        self.pos_label = pos_label
+
+    def _fit(self, tally: Tally) -> None:
+        self.clip_ = _stand_ins(tally.scores if self._takes_probabilities else np.array([0.5]))
+        log_odds = tally.scores
+        if self._takes_probabilities:
+            log_odds = map_in_chunks(self._log_odds, log_odds)
+        fit = self._fit_log_odds(tally, log_odds)
+        self.converged_ = fit is None or fit.converged
+        if not self.converged_:
+            warnings.warn(
+                f"{type(self).__name__} did not converge, so its probabilities may be off. Look "
+                "for extreme scores or weights, or use Isotonic.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+
+    def _log_odds(self, scores: Floats) -> Floats:
+        return logit(np.clip(scores, *self.clip_)) if self._takes_probabilities else scores
+
+    def _map(self, scores: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return expit(np.clip(self._formula(self._log_odds(scores)), *_LOG_ODDS_LIMITS))
+
+    def _map_sql(self, score: str) -> str:
+        if self._takes_probabilities:
+            probability = _sql.clipped(score, *self.clip_)
+            score = f"LN({probability} / (1 - {probability}))"
+        return f"1 / (1 + EXP(-{_sql.clipped(f'({self._formula_sql(score)})', *_LOG_ODDS_LIMITS)}))"
+
+    @abstractmethod
+    def _fit_log_odds(self, tally: Tally, log_odds: Floats) -> LogisticFit | None:
+        """Set the formula's coefficients; return the fit that found them, if there was one."""
+
+    @abstractmethod
+    def _formula(self, log_odds: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _formula_sql(self, log_odds: str) -> str: ...
+
+
+def _stand_ins(probabilities: Floats) -> Floats:
+    """Return the probabilities that take the place of 0 and 1, which have no log-odds.
+
+    If the model gives exact 0s, as a forest does, they go halfway to its least other prediction.
+    Placed at 1e-15 they would lie so far out as to decide the slope alone.
+    """
+    has_zero, has_one = probabilities[0] == 0, probabilities[-1] == 1
+    inner = probabilities[int(has_zero) : len(probabilities) - int(has_one)]
+    least, most = inner[[0, -1]] if len(inner) else (0.5, 0.5)
+    low = least / 2 if has_zero else min(least, 1e-15)
+    high = (1 + most) / 2 if has_one else 1.0
+    return np.array([low, high]).clip(_NEAREST_ZERO, _NEAREST_ONE)

@@ -1,0 +1,39 @@
+"""What the calibrators whose map is a staircase have in common."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from calkit._types import Floats
+from calkit.calibrators import _fields, _sql
+from calkit.calibrators._post_hoc import PostHocCalibrator
+
+
+class StepCalibrator(PostHocCalibrator):
+    """A calibrator that gives `values_[k]` to a score with k of `cuts_` at or below it."""
+
+    cuts_: Floats
+    values_: Floats
+
+    _saved: ClassVar = PostHocCalibrator._saved | {
+        "cuts_": _fields.increasing,
+        "values_": _fields.probabilities,
+    }
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        _fields.check_lengths(len(self.cuts_) + 1, values=self.values_)
+
+    def _look_up(self, values: Floats, scores: Floats) -> Floats:
+        return values.take(np.searchsorted(self.cuts_, scores, side="right"))
+
+    def _map(self, scores: Floats) -> Floats:
+        return self._look_up(self.values_, scores)
+
+    def _map_sql(self, score: str) -> str:
+        return _sql.pieces(score, self.cuts_.tolist(), [_sql.number(v) for v in self.values_])
+
+
+def inside(probabilities: Floats) -> Floats:
+    """Undo any rounding to exactly 0 or 1, as under extreme weights."""
+    return np.clip(probabilities, 1e-280, 1 - 2.0**-53)

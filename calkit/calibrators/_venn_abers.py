@@ -1,0 +1,76 @@
+"""The inductive Venn-Abers predictor."""
+
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from calkit._docstrings import shared_parameters
+from calkit._fits.isotonic import venn_abers_bounds
+from calkit._tally import Tally
+from calkit._types import Floats
+from calkit.calibrators import _fields
+from calkit.calibrators._steps import StepCalibrator, inside
+
+
+@shared_parameters
+class VennAbers(StepCalibrator):
+    """Isotonic regression that shows its doubt (Vovk et al. 2015). Any finite scores will do.
+
+    A new score is added to the data once as a non-event and once as an event. The two isotonic
+    fits there, p0 and p1, give the probability p1 / (1 - p0 + p1). All are found while fitting.
+
+    Parameters
+    ----------
+    {event}
+
+    Attributes
+    ----------
+    cuts_, values_ : ndarray
+        The scores at which the map steps, and the probabilities between them.
+    lower_, upper_ : ndarray
+        p0 and p1 between the same cuts.
+
+    Examples
+    --------
+    >>> from calkit.calibrators import VennAbers
+    >>> venn = VennAbers().fit([1, 2, 3, 4], [0, 0, 1, 1])
+    >>> venn.calibrate([2.5]), venn.predict_interval([2.5])
+    (array([0.5]), array([[0., 1.]]))
+    """
+
+    lower_: Floats
+    upper_: Floats
+
+    _saved: ClassVar = StepCalibrator._saved | {
+        "lower_": _fields.probabilities,
+        "upper_": _fields.probabilities,
+    }
+
+    def __init__(self, *, pos_label: object = None) -> None:
+        self.pos_label = pos_label
+
+    def predict_interval(self, X: ArrayLike) -> Floats:
+        """Return p0 and p1 for each score, as (n, 2).
+
+        They lie far apart where there were few rows. They are not a confidence interval.
+        """
+        scores = self._read(X)
+        return np.column_stack([self._look_up(end, scores) for end in (self.lower_, self.upper_)])
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        _fields.check_lengths(len(self.values_), lower=self.lower_, upper=self.upper_)
+
+    def _fit(self, tally: Tally) -> None:
+        lower, upper = venn_abers_bounds(tally)
+        # Between two scores, a non-event joins the one below and an event the one above.
+        lower, upper = np.append(0.0, lower), np.append(upper, 1.0)
+        scores = tally.scores
+        with np.errstate(over="ignore"):
+            just_above = np.nextafter(scores[np.diff(upper) != 0], np.inf)
+        cuts = np.union1d(scores[np.diff(lower) != 0], just_above[np.isfinite(just_above)])
+        self.cuts_, starts = cuts, np.append(-np.inf, cuts)
+        self.lower_ = lower[np.searchsorted(scores, starts, side="right")]
+        self.upper_ = upper[np.searchsorted(scores, starts, side="left")]
+        self.values_ = inside(self.upper_ / (1 - self.lower_ + self.upper_))
