@@ -10,10 +10,10 @@ import warnings
 from collections.abc import Callable
 from contextlib import redirect_stderr
 from itertools import product
+from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from netcal import binning, scaling
 from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtri
@@ -143,9 +143,9 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="fewer events and repeats")
     quick = parser.parse_args().quick
     cells = product(SHAPES, PREVALENCES, (100, 1000) if quick else EVENTS)
-    results = Parallel(n_jobs=-1)(
-        delayed(run_cell)(*cell, 2 if quick else REPEATS[1]) for cell in cells
-    )
+    with get_context("spawn").Pool() as pool:
+        jobs = [(*cell, 2 if quick else REPEATS[1]) for cell in cells]
+        results = pool.starmap(run_cell, jobs, chunksize=1)
     report(pd.DataFrame([row for rows in results for row in rows]))
 
 

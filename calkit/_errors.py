@@ -1,5 +1,8 @@
 """What calkit raises and warns."""
 
+import inspect
+import warnings
+
 
 class InputError(ValueError):
     """An argument cannot be used. The message names it, the first bad row and the way out."""
@@ -26,3 +29,11 @@ class UndefinedError(Exception):
         super().__init__(reason)
         self.reason = reason
         self.value = value
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line that called calkit."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "calkit":
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from itertools import pairwise
 
 
 def rows(y, p, w=None):
@@ -84,3 +85,39 @@ def histogram_loss(data, count, prior):
         members = [(y, w * max(0, 1 - 2 * count * abs(middle - p))) for y, p, w in data]
         total += (mean([(middle, prior), *members]) - middle) ** 2
     return total / count
+
+
+def isotonic_at(data, score):
+    """The max-min formula for the isotonic fit at one of the scores."""
+    scores = sorted({p for _, p, _ in data})
+    return max(
+        min(
+            mean((y, w) for y, p, w in data if low <= p <= high) for high in scores if high >= score
+        )
+        for low in scores
+        if low <= score
+    )
+
+
+def bbq(data, queries, prior, shared):
+    rows = sum(w for _, _, w in data)
+    most = max(1, math.floor(min(rows / 5, 10 * rows ** (1 / 3) + 1e-9)))
+    evidences, predictions = [], []
+    for count in range(max(1, math.ceil(rows ** (1 / 3) / 10 - 1e-9)), most + 1):
+        bins = [
+            sorted(members, key=lambda row: row[1]) for members in in_quantile_bins(data, count)
+        ]
+        edges = [0, *((a[-1][1] + b[0][1]) / 2 for a, b in pairwise(bins)), 1]
+        weight = prior / count if shared else prior
+        evidence, rates = 0.0, []
+        for members, (low, high) in zip(bins, pairwise(edges), strict=True):
+            alpha = weight * (low + high) / 2
+            events, size = sum(y * w for y, _, w in members), sum(w for _, _, w in members)
+            evidence += math.lgamma(weight) - math.lgamma(weight + size)
+            for pseudo, seen in ((alpha, events), (weight - alpha, size - events)):
+                evidence += math.lgamma(pseudo + seen) - math.lgamma(pseudo)
+            rates.append((events + alpha) / (size + weight))
+        evidences.append(evidence)
+        predictions.append([rates[sum(q >= edge for edge in edges[1:-1])] for q in queries])
+    weights = [math.exp(evidence - max(evidences)) for evidence in evidences]
+    return [mean(zip(column, weights, strict=True)) for column in zip(*predictions, strict=True)]

@@ -11,7 +11,7 @@ from calkit._kernels.threads import chunks, map_in_order
 from calkit._tally import Tally
 from calkit._types import Floats
 
-_MOST_STEPS, _MOST_HALVINGS = 100, 80
+_QUICK_STEPS, _MOST_STEPS, _MOST_HALVINGS = 10, 200, 80
 # A last step of this mean square in log-odds leaves an error of about its square.
 _LAST_STEP = 1e-10
 _CHUNK_ROWS = 1 << 16
@@ -95,11 +95,13 @@ class _Problem:
     def solve(self, point: Floats) -> tuple[Floats, float, bool]:
         """Return the best coefficients, their loss, and whether they were reached."""
         sums = self._sums(point)
-        for _ in range(_MOST_STEPS):
+        for count in range(_MOST_STEPS):
             loss, gradient, curvature = float(sums[0]), sums[1:4], sums[4]
             step = self._newton_step(gradient, sums[_HESSIAN_ENTRIES])
             if curvature > 0 and gradient @ step <= _LAST_STEP * curvature:
                 return point - step, loss, True
+            if count % 2 and count > _QUICK_STEPS:  # In a flat tail, Newton moves by 1 a step.
+                step *= 8
             for _ in range(_MOST_HALVINGS):
                 sums = self._sums(point - step)
                 # A step into the flat tails may lower the loss, but leaves Newton blind.

@@ -90,7 +90,11 @@ def read_labels(y_true: object, pos_label: object, name: str = "y_true") -> Labe
         )
     values = values if values.ndim == 1 else values[:, 0]
     if values.dtype.kind not in "biufOUST":
-        raise InputError(f"{name} holds values of type {values.dtype}. Pass numbers or text.")
+        kind = "Complex data" if values.dtype.kind == "c" else "This type is"
+        raise InputError(
+            f"{name} holds values of type {values.dtype}. {kind} not supported: pass real numbers "
+            "or text."
+        )
     if pos_label is None:
         row = first_other(values, 1)
         minus_one = row is not None and _equals(values[row : row + 1], -1)[0]

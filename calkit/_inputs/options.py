@@ -105,19 +105,21 @@ def read_bins(bins: object, strategy: object) -> int | Floats:
     return _without_drift(edges)
 
 
-def read_models(y_prob: object, label: object) -> dict[str | None, tuple[str, object]]:
-    """Return {model's name: (argument's name, predictions)} for one model or a mapping."""
-    if not isinstance(y_prob, Mapping):
-        return {None if label is None else str(label): ("y_prob", y_prob)}
+def read_models(
+    given: object, label: object, argument: str = "y_prob"
+) -> dict[str | None, tuple[str, object]]:
+    """Return {model's name: (argument's name, its value)} for one model or a mapping."""
+    if not isinstance(given, Mapping):
+        return {None if label is None else str(label): (argument, given)}
     if label is not None:
-        raise InputError("label names a single model, but y_prob is a mapping. Leave label out.")
-    if not y_prob:
-        raise InputError("y_prob is an empty mapping. Pass {name: predictions} for each model.")
+        raise InputError(f"label names one model, but {argument} is a mapping. Leave label out.")
+    if not given:
+        raise InputError(f"{argument} is an empty mapping. Give each model a name and an entry.")
     models: dict[str | None, tuple[str, object]] = {
-        str(name): (f"y_prob[{name!r}]", values) for name, values in y_prob.items()
+        str(name): (f"{argument}[{name!r}]", values) for name, values in given.items()
     }
-    if len(models) < len(y_prob):
-        raise InputError("Two keys of y_prob read the same as text. Give each model its own name.")
+    if len(models) < len(given):
+        raise InputError(f"Two keys of {argument} read the same. Give each model its own name.")
     return models
 
 

@@ -1,6 +1,5 @@
 """Choose a calibrator by cross-validation."""
 
-import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from calkit._docstrings import shared_parameters
+from calkit._errors import warn
 from calkit._inputs.options import read_generator, read_whole
 from calkit._numbers import significant
 from calkit._tally import Tally
@@ -115,10 +115,10 @@ class AutoCalibrator(PostHocCalibrator):
         }
 
     def _fit_table(
-        self, tally: Tally, classes: ArrayLike, event: int, *, warn: bool = True
+        self, tally: Tally, classes: ArrayLike, event: int, *, check_order: bool = True
     ) -> Self:
-        super()._fit_table(tally, classes, event, warn=warn)
-        self.calibrator_._fit_table(tally, classes, event, warn=False)
+        super()._fit_table(tally, classes, event, check_order=check_order)
+        self.calibrator_._fit_table(tally, classes, event, check_order=False)
         return self
 
     def _fit(self, tally: Tally) -> None:
@@ -128,7 +128,7 @@ class AutoCalibrator(PostHocCalibrator):
         )
         if result is None:
             message = "There are too few rows to cross-validate, so the scores are left unchanged."
-            warnings.warn(message, UserWarning, stacklevel=5)
+            warn(message)
             self.method_ = "Unchanged"
             self.cv_results_ = {name: [] for name in ("method", *_COLUMNS)}
         else:

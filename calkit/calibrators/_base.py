@@ -1,7 +1,6 @@
 """The interface that every calibrator shares."""
 
 import os
-import warnings
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
@@ -12,6 +11,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from calkit._errors import warn
 from calkit._inputs.labels import Labels
 from calkit._inputs.sample import Sample, read_weights
 from calkit._inputs.scores import read_scores
@@ -100,5 +100,5 @@ def read_outcomes(y: Any, pos_label: object) -> tuple[Array, Labels]:
     classes, labels = read_classes(y, pos_label)
     if len(getattr(y, "shape", ())) == 2:
         message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
-        warnings.warn(message, DataConversionWarning, stacklevel=3)
+        warn(message, DataConversionWarning)
     return classes, labels

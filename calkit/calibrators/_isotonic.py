@@ -95,7 +95,7 @@ class Isotonic(PostHocCalibrator):
         for (start, stop), (low, high), unit in spans:
             scaled, gap = score if unit == 1 else f"{score} / 2", stop * unit - start * unit
             share = f"({scaled} - {number(start * unit)}) / {number(gap)}"
-            results.append(number(low) + (high > low) * f" + {share} * {number(high - low)}")
+            results.append(number(low) + bool(high > low) * f" + {share} * {number(high - low)}")
         return _sql.pieces(score, self.knots_.tolist(), [*results, number(self.values_[-1])])
 
 

@@ -1,7 +1,6 @@
 """A classifier and its calibrator as one model."""
 
 import os
-import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from calkit._errors import InputError
+from calkit._errors import InputError, warn
 from calkit._inputs.sample import read_weights
 from calkit._inputs.training import check_training_rows, event_column
 from calkit._types import Array, Floats
@@ -199,11 +198,9 @@ class CalibratedModel(Calibrator):
         """Return the classifier trained on all rows, and the held-out rows with their scores."""
         splits = make_splits(self.cv, X, y, groups)
         if _is_fitted(self.estimator):
-            warnings.warn(
+            warn(
                 "estimator is already fitted, but CalibratedModel trains a new copy of it. To "
-                "calibrate it as it is, wrap it in sklearn.frozen.FrozenEstimator.",
-                UserWarning,
-                stacklevel=3,
+                "calibrate it as it is, wrap it in sklearn.frozen.FrozenEstimator."
             )
         arguments = {}
         if weights is not None:
@@ -212,7 +209,7 @@ class CalibratedModel(Calibrator):
             else:
                 kind = type(self.estimator).__name__
                 message = f"{kind} takes no sample_weight, so only the calibrator is weighted."
-                warnings.warn(message, UserWarning, stacklevel=3)
+                warn(message)
         estimator = clone(self.estimator)
         estimator.fit(X, y, **arguments)
         held_out = held_out_scores(self.estimator, method, X, y, splits, arguments, self.n_jobs)

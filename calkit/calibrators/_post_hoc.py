@@ -1,7 +1,6 @@
 """What the calibrators of a model's scores have in common."""
 
 import math
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import ClassVar, Literal, Self, TypeAlias
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from calkit._errors import ReversedScoresWarning
+from calkit._errors import ReversedScoresWarning, warn
 from calkit._inputs.options import check_choice
 from calkit._inputs.sample import Sample
 from calkit._inputs.training import (
@@ -110,11 +109,11 @@ class PostHocCalibrator(Calibrator):
         self._check_settings()
 
     def _fit_table(
-        self, tally: Tally, classes: ArrayLike, event: int, *, warn: bool = True
+        self, tally: Tally, classes: ArrayLike, event: int, *, check_order: bool = True
     ) -> Self:
         check_both_classes(tally.total_events, tally.total_nonevents)
         classes = np.asarray(classes)
-        if warn:
+        if check_order:
             _warn_if_reversed(tally, classes.tolist()[event])
         self._fit(tally)
         self.score_range_, self.prevalence_ = tally.scores[[0, -1]], tally.prevalence
@@ -153,9 +152,8 @@ def _warn_if_reversed(tally: Tally, event: object) -> None:
     auroc = auroc_of(tally)
     chance_error = math.sqrt((tally.total + 1) / 12 / tally.total_events / tally.total_nonevents)
     if auroc < 0.5 - _REVERSED_STANDARD_ERRORS * chance_error:
-        warnings.warn(
+        warn(
             f"Higher scores make {event!r} less likely (AUROC {auroc:.3g}). They may belong to "
             "the other class: set pos_label, or pass the other column.",
             ReversedScoresWarning,
-            stacklevel=4,
         )

@@ -1,12 +1,13 @@
 """What the calibrators that end in a sigmoid have in common."""
 
-import warnings
 from abc import abstractmethod
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
+from calkit._errors import warn
 from calkit._fits.logistic import LogisticFit
 from calkit._logodds import expit, logit
 from calkit._tally import Tally
@@ -42,13 +43,18 @@ class SigmoidCalibrator(PostHocCalibrator):
             log_odds = map_in_chunks(self._log_odds, log_odds)
         fit = self._fit_log_odds(tally, log_odds)
         self.converged_ = fit is None or fit.converged
+
+    def _fit_table(
+        self, tally: Tally, classes: ArrayLike, event: int, *, check_order: bool = True
+    ) -> Self:
+        super()._fit_table(tally, classes, event, check_order=check_order)
         if not self.converged_:
-            warnings.warn(
+            warn(
                 f"{type(self).__name__} did not converge, so its probabilities may be off. Look "
                 "for extreme scores or weights, or use Isotonic.",
                 ConvergenceWarning,
-                stacklevel=4,
             )
+        return self
 
     def _log_odds(self, scores: Floats) -> Floats:
         return logit(np.clip(scores, *self.clip_)) if self._takes_probabilities else scores

@@ -49,7 +49,7 @@ class Temperature(SigmoidCalibrator):
         any_right = tally.events[log_odds > 0].any() or tally.nonevents[log_odds < 0].any()
         fit = fit_logistic(tally, [log_odds], smooth=not (any_wrong and any_right), intercept=False)
         # Scores that run against the labels would call for a negative temperature.
-        hottest = min(_FLAT * float(abs(log_odds[[0, -1]]).max()), 1e300) or 1.0
+        hottest = min(_FLAT * float(abs(log_odds[[0, -1]]).max()), 1.7e308) or 1.0
         self.temperature_ = min(1 / fit.slopes[0], hottest) if fit.slopes[0] > 0 else hottest
         return fit
 

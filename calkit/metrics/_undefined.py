@@ -1,9 +1,8 @@
 """What a metric's function does when the data leaves it undefined."""
 
-import warnings
 from collections.abc import Callable
 
-from calkit._errors import UndefinedError, UndefinedMetricWarning
+from calkit._errors import UndefinedError, UndefinedMetricWarning, warn
 
 
 def value_or_warning(name: str, statistic: Callable[[], float]) -> float:
@@ -12,5 +11,5 @@ def value_or_warning(name: str, statistic: Callable[[], float]) -> float:
         return statistic()
     except UndefinedError as error:
         message = f"{name} is {error.value}: {error.reason}."
-        warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
+        warn(message, UndefinedMetricWarning)
         return error.value

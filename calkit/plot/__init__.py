@@ -4,6 +4,7 @@ Each function returns a display that keeps its figure, axes and artists. None sh
 or changes matplotlib's settings.
 """
 
+from calkit.plot._calibration_map import calibration_map
 from calkit.plot._reliability import reliability_diagram
 from calkit.plot._reliability_display import ReliabilityDisplay
 from calkit.plot._threshold_curves import CurveDisplay, precision_recall_curve, roc_curve
@@ -11,6 +12,7 @@ from calkit.plot._threshold_curves import CurveDisplay, precision_recall_curve, 
 __all__ = [
     "CurveDisplay",
     "ReliabilityDisplay",
+    "calibration_map",
     "precision_recall_curve",
     "reliability_diagram",
     "roc_curve",

@@ -36,7 +36,7 @@ _MODEL, _CHANCE = "calkit-model", "calkit-chance"  # Mark our lines, for a later
 
 @dataclass(frozen=True, kw_only=True)
 class CurveDisplay:
-    """A drawn ROC or precision-recall curve.
+    """Drawn curves: ROC, precision-recall or a calibrator's map.
 
     Attributes
     ----------

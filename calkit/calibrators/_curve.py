@@ -1,0 +1,61 @@
+"""A fitted map, sampled for drawing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from calkit._errors import InputError
+from calkit._logodds import expit, logit
+from calkit._types import Floats
+from calkit.calibrators._auto import AutoCalibrator
+from calkit.calibrators._model import CalibratedModel
+from calkit.calibrators._post_hoc import PostHocCalibrator
+from calkit.calibrators._venn_abers import VennAbers
+
+_POINTS = 1000
+_FARTHEST = 30.0
+
+
+@dataclass(frozen=True)
+class MapCurve:
+    """A map over the scores that it was fitted on."""
+
+    name: str
+    scores: Floats
+    values: Floats
+    band: Floats | None  # (points, 2)
+    prevalence: float
+    of_probabilities: bool
+
+
+def curve_of_map(calibrator: object, argument: str) -> MapCurve:
+    """Sample a post-hoc calibrator, or the one inside a `CalibratedModel`."""
+    if isinstance(calibrator, CalibratedModel):
+        check_is_fitted(calibrator)
+        calibrator = calibrator.calibrator_
+    if not isinstance(calibrator, PostHocCalibrator):
+        raise InputError(
+            f"{argument} is of type {type(calibrator).__name__}, which has no map from a score to "
+            "a probability. Pass a fitted post-hoc calibrator or CalibratedModel."
+        )
+    check_is_fitted(calibrator)
+    low, high = calibrator.score_range_
+    # Methods that take any scores are drawn as probabilities if that is what they were given.
+    declared = getattr(calibrator, "input", None)
+    probabilities = declared == "probability" if declared else bool(low >= 0 and high <= 1)
+    scores = 2 * np.linspace(low / 2, high / 2, _POINTS)
+    if probabilities:
+        rare = min(calibrator.prevalence_, 1 - calibrator.prevalence_) / 100  # For 0 and 1.
+        ends = logit([low or rare, high if high < 1 else 1 - rare]).clip(-_FARTHEST, _FARTHEST)
+        scores = np.union1d(scores, expit(np.linspace(ends[0], ends[1], _POINTS)))
+    scores = np.clip(scores, low, high)
+    name = type(calibrator).__name__
+    return MapCurve(
+        f"{name}: {calibrator.method_}" if isinstance(calibrator, AutoCalibrator) else name,
+        scores,
+        calibrator.calibrate(scores),
+        calibrator.predict_interval(scores) if isinstance(calibrator, VennAbers) else None,
+        calibrator.prevalence_,
+        probabilities,
+    )
