@@ -135,7 +135,8 @@ def report(runs: pd.DataFrame) -> None:
     behind = 100 * (cells.pop("AutoCalibrator") / cells.min(axis=1) - 1)
     print("\nAutoCalibrator, % above the best single method in its worst cell (1 allowed from 300)")
     for events, gaps in behind.groupby("events"):
-        print(f"  {events:>6,} events: {gaps.max():.2f} at {gaps.idxmax()[1:]}")
+        _, shape, prevalence = gaps.idxmax()
+        print(f"  {events:>6,} events: {gaps.max():.2f} ({shape}, {prevalence:.1%})")
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-from . import calibrators, metrics, plot
+from . import calibrators, metrics, models, plot
 from ._errors import InputError, ReversedScoresWarning, UndefinedMetricWarning
 from .calibrators._saving import load
 from .inference._estimate import Estimate
@@ -17,5 +17,6 @@ __all__ = [
     "evaluate",
     "load",
     "metrics",
+    "models",
     "plot",
 ]

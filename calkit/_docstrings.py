@@ -31,6 +31,11 @@ weight_kind : {"sampling", "counts"}, default "sampling"
     What the scores are: probabilities, or margins and logits, which stand for log-odds.""",
     "event": """pos_label : scalar, optional
     The label of the event that the scores predict. By default ``classes_[1]``.""",
+    "batch": """logits : Tensor of shape (n,) or (n, 1)
+target : Tensor of that shape
+    0/1 or booleans.
+sample_weight : Tensor of that shape, optional
+    Counts of rows.""",
     "axes": """ax : matplotlib.axes.Axes, optional
     Where to draw. By default, in a new figure.
 label : str, optional

@@ -21,6 +21,12 @@ def check_choice(value: object, name: str, choices: Sequence[str | None]) -> Non
         raise InputError(f"{name} is {value!r}. Use {listed} or {choices[-1]!r}.")
 
 
+def check_flag(value: object, name: str) -> None:
+    """Check that a setting is a boolean."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} is {value!r}. Use True or False.")
+
+
 def check_weight_kind(weight_kind: object) -> None:
     """Check how weights are declared to be read."""
     check_choice(weight_kind, "weight_kind", get_args(WeightKind))

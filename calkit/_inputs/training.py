@@ -47,6 +47,17 @@ def read_classes(y: object, pos_label: object) -> tuple[Array, Labels]:
     return classes, labels_among(values, classes, event_column(classes, pos_label))
 
 
+def read_stream_classes(y: object, classes: object, pos_label: object) -> tuple[Array, Labels]:
+    """Return the classes and the labels of a first batch, which may hold only one class."""
+    values = read_labels(y, None, "y").values
+    if classes is None and first_other(values, values[0]) is None:
+        if values.dtype.kind not in "biuf" or values[0] not in {0, 1}:
+            raise InputError(f"y holds only {plain(values[0])!r}. Name both labels in classes.")
+        classes = np.array([0, 1], dtype=values.dtype)
+    known, labels = read_classes(values if classes is None else classes, pos_label)
+    return known, labels_among(y, known, event_column(known, labels.positive))
+
+
 def event_column(classes: Array, pos_label: object) -> int:
     """Return the position of the event among the classes."""
     if pos_label is None:

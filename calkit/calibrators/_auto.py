@@ -30,7 +30,7 @@ class AutoCalibrator(PostHocCalibrator):
 
     From the simplest, the candidates are: leaving the scores unchanged, `PriorShift`,
     `Temperature`, `Platt`, `Beta` and centred `Isotonic`. The first whose log loss is within one
-    paired standard error of the lowest is fitted on all rows.
+    paired standard error of the lowest, and within 0.5% of it, is fitted on all rows.
 
     Parameters
     ----------

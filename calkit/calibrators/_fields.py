@@ -67,7 +67,7 @@ def label(value: Any) -> object:
 
 def classes(value: Any) -> Array:
     """Read two labels in order."""
-    labels = _each(label, value)
+    labels = each(label, value)
     alike = len(labels) == 2 and isinstance(labels[0], str) == isinstance(labels[1], str)
     require(alike and labels[0] < labels[1], "two labels in order")
     return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
@@ -75,25 +75,25 @@ def classes(value: Any) -> Array:
 
 def probabilities(value: Any) -> Floats:
     """Read a list of probabilities."""
-    return np.array(_each(probability, value))
+    return np.array(each(probability, value))
 
 
 def whole_numbers(value: Any) -> Array:
     """Read a list of integers."""
-    require(all(entry.is_integer() for entry in _each(number, value)), "whole numbers")
+    require(all(entry.is_integer() for entry in each(number, value)), "whole numbers")
     return np.array(value, dtype=np.int64)
 
 
 def increasing(value: Any) -> Floats:
     """Read a list of rising numbers."""
-    values = np.array(_each(number, value))
+    values = np.array(each(number, value))
     require((values[1:] > values[:-1]).all(), "increasing")
     return values
 
 
 def range_(value: Any) -> Floats:
     """Read a low and a high number."""
-    values = _each(number, value)
+    values = each(number, value)
     require(len(values) == 2 and values[0] <= values[1], "a low and a high number")
     return np.array(values)
 
@@ -110,13 +110,37 @@ def table(names: str, *figures: str) -> Reader:
 
     def read(value: Any) -> dict[str, list[Any]]:
         require(isinstance(value, dict) and set(value) == {names, *figures}, "a table")
-        columns = {names: _each(text, value[names])} | {f: _each(number, value[f]) for f in figures}
+        columns = {names: each(text, value[names])} | {f: each(number, value[f]) for f in figures}
         require(len({len(column) for column in columns.values()}) == 1, "columns of one length")
         return columns
 
     return read
 
 
-def _each(read: Reader, value: Any) -> list[Any]:
+def array(value: Any, dimensions: int) -> Floats:
+    """Read nested lists of numbers."""
+    if dimensions == 0:
+        return np.array(number(value))
+    parts = each(lambda entry: array(entry, dimensions - 1), value)
+    shapes = {part.shape for part in parts}
+    require(len(shapes) == 1 or dimensions == 1, "a table with rows of one length")
+    return np.array(parts, dtype=np.float64)
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    """Read named values of any kind."""
+    require(isinstance(value, dict), "named values")
+    return dict(value)
+
+
+def record(value: Any, kind: Any) -> dict[str, Any]:
+    """Read a value for each field of a dataclass."""
+    names = list(kind.__dataclass_fields__)
+    require(isinstance(value, dict) and set(value) == set(names), f"made of {', '.join(names)}")
+    return dict(value)
+
+
+def each(read: Reader, value: Any) -> list[Any]:
+    """Read a list."""
     require(isinstance(value, list), "a list")
     return [read(entry) for entry in value]

@@ -3,6 +3,8 @@
 import importlib
 import json
 import os
+from collections.abc import Mapping
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
 
 FORMAT, FORMAT_VERSION = "calkit.calibrator", 1
 
-_PACKAGE = "calkit.calibrators"
 _SNIFFED_BYTES = 4096
 # Settings that may be objects, which JSON cannot hold and predictions do not depend on.
 _FIT_ONLY = {"cv", "random_state"}
@@ -95,7 +96,7 @@ def fitted_calibrator(entry: Any) -> "Calibrator":
 
 
 def _own_class(name: object) -> "type[Calibrator] | None":
-    package = importlib.import_module(_PACKAGE)
+    package = importlib.import_module("calkit.models" if name == "CalNet" else "calkit.calibrators")
     return getattr(package, str(name)) if name in package.__all__ and name != "Calibrator" else None
 
 
@@ -108,15 +109,14 @@ def _describe(calibrator: Any) -> dict[str, Any]:
             "not one. Use joblib or skops for it."
         )
     settings = {
-        name: _as_json(value, name)
+        name: str(value) if name == "device" else _as_json(value, name)
         for name, value in calibrator.get_params(deep=False).items()
         if name not in _FIT_ONLY or value is None or np.isscalar(value)
     }
     entry = {"class": type(calibrator).__name__, "parameters": settings}
     if calibrator.__sklearn_is_fitted__():
         entry["fitted"] = {
-            name.rstrip("_"): _as_json(getattr(calibrator, name), name)
-            for name in calibrator._saved
+            name.strip("_"): _as_json(getattr(calibrator, name), name) for name in calibrator._saved
         }
     return entry
 
@@ -126,9 +126,13 @@ def _as_json(value: Any, name: str) -> object:
         return _describe(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
-    if isinstance(value, list | tuple):
+    if is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, Mapping):
+        return {key: _as_json(entry, name) for key, entry in value.items()}
+    if isinstance(value, list | tuple | range):
         return [_as_json(entry, name) for entry in value]
-    if value is None or isinstance(value, str | int | float | dict):
+    if value is None or isinstance(value, str | int | float):
         return value
     raise InputError(f"{name} holds {value!r}, which JSON cannot. Use numbers or text, and refit.")
 
@@ -176,14 +180,14 @@ def _build(entry: Any) -> "Calibrator":
 
 
 def _setting(value: object) -> object:
-    if not isinstance(value, dict):
+    if not (isinstance(value, dict) and "class" in value):
         return value
     return FrozenEstimator(fitted_calibrator(value)) if value.get("frozen") else _build(value)
 
 
 def _fill(calibrator: "Calibrator", fitted: Any) -> None:
     for attribute, read in calibrator._saved.items():
-        key = attribute.rstrip("_")
+        key = attribute.strip("_")
         if not isinstance(fitted, dict) or key not in fitted:
             raise ValueError(f'"{key}" is missing')
         try:

@@ -12,6 +12,8 @@ from calkit.calibrators._post_hoc import PostHocCalibrator, map_in_chunks
 
 _MOST_PIECES = 2**53
 _POOLED_ROWS = 8192
+# With few events a standard error is wide, and alone would let a clearly poorer method win.
+_MOST_LOSS_FORGONE = 0.005
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,9 @@ class Comparison:
 
     @property
     def choice(self) -> int:
-        """The first candidate within one standard error of the best."""
-        return int((self.differences <= self.standard_errors).argmax())
+        """The first candidate within both one standard error and half a percent of the best."""
+        allowed = np.minimum(self.standard_errors, _MOST_LOSS_FORGONE * self.losses.min())
+        return int((self.differences <= allowed).argmax())
 
 
 def compare(

@@ -37,7 +37,7 @@ class SigmoidCalibrator(PostHocCalibrator):
         self.pos_label = pos_label
 
     def _fit(self, tally: Tally) -> None:
-        self.clip_ = _stand_ins(tally.scores if self._takes_probabilities else np.array([0.5]))
+        self.clip_ = stand_ins(tally.scores if self._takes_probabilities else np.array([0.5]))
         log_odds = tally.scores
         if self._takes_probabilities:
             log_odds = map_in_chunks(self._log_odds, log_odds)
@@ -80,7 +80,7 @@ class SigmoidCalibrator(PostHocCalibrator):
     def _formula_sql(self, log_odds: str) -> str: ...
 
 
-def _stand_ins(probabilities: Floats) -> Floats:
+def stand_ins(probabilities: Floats) -> Floats:
     """Return the probabilities that take the place of 0 and 1, which have no log-odds.
 
     If the model gives exact 0s, as a forest does, they go halfway to its least other prediction.

@@ -1,0 +1,357 @@
+"""Cal-Net as an estimator."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from calkit._docstrings import shared_parameters
+from calkit._errors import InputError
+from calkit._inputs.labels import Labels
+from calkit._inputs.options import check_flag, read_generator, read_share, read_whole
+from calkit._inputs.table import Table, read_table
+from calkit._inputs.training import (
+    check_both_classes,
+    check_training_rows,
+    event_column,
+    labels_among,
+    read_counts,
+    read_stream_classes,
+)
+from calkit._kernels.threads import chunks
+from calkit._logodds import expit
+from calkit._types import Array, Floats
+from calkit.calibrators import _fields
+from calkit.calibrators._base import Calibrator, read_outcomes
+from calkit.calibrators._steps import inside
+from calkit.metrics import log_loss
+from calkit.models._features import Encoding
+from calkit.models._rows import Rows
+from calkit.models._settings import Settings
+from calkit.models._trained import PARTS, Trained, read_networks
+from calkit.models._tuning import Change, hold_out, read_stages, search
+from calkit.models._weights import primary_logits
+
+if TYPE_CHECKING:
+    import torch
+
+_CHUNK_ROWS = 1 << 13
+
+
+@shared_parameters
+class CalNet(Calibrator):
+    """A small network trained to classify and be calibrated at once (Datta, Flynn, Swamidass).
+
+    `X` is an array or a data frame of features, or one column of another model's scores. Numbers
+    are standardised, text is one-hot encoded, and missing values are flagged.
+
+    Parameters
+    ----------
+    monotonic : bool, default False
+        Whether the calibrated log-odds are a learnt rising curve of the last node, or a line.
+    random_state : int, numpy.random.Generator or None
+        Seeds the initial weights, minibatches and the validation split.
+    hidden_units, monotonic_units : int, default 10
+    l2 : float, optional
+        The penalty is l2 / rows times half the squared weights. By default 5, or 10 when a class
+        has under 200 rows.
+    cross_entropy_weight, balanced_weight, histogram_weight, t_test_weight : float, optional
+        As in `CalNetLoss`.
+    n_networks : int, default 1
+        How many networks to train from different starts. Their probabilities are averaged.
+    tune : bool or dict, default False
+        Choose the width, `l2` and the loss weights by log loss on held-out rows, one after the
+        other. ``{parameter: values}`` tries those instead, in that order.
+    validation_fraction : float, default 0.2
+        The share of rows held out for `tune`. The final networks are trained on all rows.
+    max_iter : int, default 200
+        Iterations of full-batch L-BFGS.
+    batch_size : int, optional
+        Train on minibatches by Adam instead. Only a batch at a time goes to the device.
+    epochs : int, default 20
+    learning_rate : float, default 0.01
+        Passes over the rows, and Adam's first rate, for minibatches.
+    device : str or torch.device, default "cpu"
+        Where to train. Prediction always runs in NumPy.
+    progress : bool, default True
+        Show a bar in a terminal or notebook when a fit takes over three seconds.
+    {event}
+
+    Attributes
+    ----------
+    history_ : list of dict
+        For each network, the four losses by name, at each iteration, epoch or `partial_fit`.
+    best_params_ : dict
+        What `tune` changed.
+    tuning_ : list of dict
+        The "changes" and "log_loss" of each candidate that `tune` tried.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from calkit.models import CalNet
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> CalNet(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > -0.05
+    True
+    """
+
+    encoding_: Encoding
+    networks_: list[Trained]
+    class_totals_: Floats
+    best_params_: Change
+    tuning_: list[dict[str, Any]]
+
+    _saved: ClassVar = Calibrator._saved | {
+        "_column_names": lambda names: names and _fields.each(_fields.text, names),
+        "class_totals_": lambda totals: np.array(_fields.each(_fields.non_negative, totals)),
+        "best_params_": _fields.mapping,
+        "tuning_": lambda results: _fields.each(_fields.mapping, results),
+        "encoding_": Encoding.read,
+        "networks_": read_networks,
+    }
+
+    def __init__(
+        self,
+        monotonic: bool = False,
+        random_state: int | np.random.Generator | None = None,
+        *,
+        hidden_units: int = 10,
+        monotonic_units: int = 10,
+        l2: float | None = None,
+        cross_entropy_weight: float = 1.0,
+        balanced_weight: float | None = None,
+        histogram_weight: float | None = None,
+        t_test_weight: float | None = None,
+        n_networks: int = 1,
+        tune: bool | Mapping[str, Sequence[Any]] = False,
+        validation_fraction: float = 0.2,
+        max_iter: int = 200,
+        batch_size: int | None = None,
+        epochs: int = 20,
+        learning_rate: float = 0.01,
+        device: "str | torch.device" = "cpu",
+        progress: bool = True,
+        pos_label: object = None,
+    ) -> None:
+        self.monotonic = monotonic
+        self.random_state = random_state
+        self.hidden_units = hidden_units
+        self.monotonic_units = monotonic_units
+        self.l2 = l2
+        self.cross_entropy_weight = cross_entropy_weight
+        self.balanced_weight = balanced_weight
+        self.histogram_weight = histogram_weight
+        self.t_test_weight = t_test_weight
+        self.n_networks = n_networks
+        self.tune = tune
+        self.validation_fraction = validation_fraction
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.device = device
+        self.progress = progress
+        self.pos_label = pos_label
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: Any = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
+    ) -> Self:
+        """Train from scratch.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n, features)
+        y : array-like of shape (n,)
+            The outcomes: any two labels.
+        sample_weight : array-like of shape (n,), optional
+            Counts of rows. Weights that average below 1 are first scaled up to average 1.
+        X_val, y_val, sample_weight_val : optional
+            Rows for `tune` to score on, in place of a random split. They are never trained on.
+
+        Returns
+        -------
+        self
+        """
+        from calkit.models._training import progress_bar, train  # Loads torch.
+
+        settings, stages = self._settings({}), read_stages(self.tune, self.get_params())
+        share = read_share(self.validation_fraction, "validation_fraction", 0.2)
+        check_flag(self.progress, "progress")
+        if (X_val is None) != (y_val is None) or (X_val is not None and not stages):
+            raise InputError("X_val and y_val serve tune. Pass both and set tune, or pass neither.")
+        rng = read_generator(self.random_state)
+        seeds = self._seeds(rng)
+        # A copy takes the new state, so that a failed fit leaves the last one whole.
+        new = type(self)(**self.get_params())
+        rows = new._start(X, y, sample_weight, *read_outcomes(y, self.pos_label)).pooled()
+        check_both_classes(*rows.class_totals[::-1])
+        runs = len(seeds) + sum(map(len, stages)) + bool(stages)
+        with progress_bar(runs * settings.steps, self.progress) as tick:
+            if stages:
+                if X_val is None:
+                    part, held = hold_out(rows, share, rng)
+                else:
+                    part, held = rows, new._more_rows(X_val, y_val, sample_weight_val)
+
+                def loss_of(changes: Change) -> float:
+                    network = train(part, self._settings(changes), seeds[0], tick)
+                    predicted = _average([network], held.inputs)
+                    return log_loss(held.events, predicted, sample_weight=held.weights)
+
+                new.best_params_, new.tuning_ = search(stages, loss_of)
+            settings = self._settings(new.best_params_)
+            new.networks_ = [train(rows, settings, seed, tick) for seed in seeds]
+        new.class_totals_ = rows.class_totals
+        return self._adopt(new)
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from more rows, in one pass of Adam over minibatches (of 256 by default).
+
+        The first rows seen fix the standardising and the categories, so make them typical. The
+        prevalence is that of all rows so far. `tune` has no effect.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`, but `y` may hold only one class.
+        classes : array-like of shape (2,), optional
+            Both labels. Needed if the first `y` lacks one, unless they are 0/1 or booleans.
+
+        Returns
+        -------
+        self
+        """
+        from calkit.models._training import train_further  # Loads torch.
+
+        new, seeds = type(self)(**self.get_params()), self._seeds(read_generator(self.random_state))
+        before: Sequence[Trained | None] = [None] * len(seeds)
+        if self.__sklearn_is_fitted__():
+            if classes is not None and set(np.ravel(classes)) != set(self.classes_):
+                raise InputError(f"classes is {classes!r}, but was {self.classes_.tolist()}.")
+            rows, before = new._adopt(self)._more_rows(X, y, sample_weight), self.networks_
+        else:
+            rows = new._start(X, y, sample_weight, *read_stream_classes(y, classes, self.pos_label))
+        new.class_totals_ = totals = new.class_totals_ + rows.class_totals
+        settings = self._settings(new.best_params_)
+        new.networks_ = [
+            train_further(network, rows, totals, settings, seeds[0] + index)
+            for index, network in enumerate(before)
+        ]
+        return self._adopt(new)
+
+    def calibrate(self, X: Any) -> Floats:
+        """Return the probability of the event for each row of features, as (n,)."""
+        check_is_fitted(self)
+        return _average(self.networks_, self.encoding_.encode(self._table(X)))
+
+    @property
+    def history_(self) -> list[dict[str, Floats]]:
+        """The four losses of each network through its training."""
+        return [dict(zip(PARTS, network.history.T, strict=True)) for network in self.networks_]
+
+    @property
+    def n_iter_(self) -> int:
+        """The most iterations, epochs and calls of `partial_fit` that any network had."""
+        return max(len(network.history) for network in self.networks_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def _column_names(self) -> list[str] | None:
+        return list(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
+
+    @_column_names.setter
+    def _column_names(self, names: list[str] | None) -> None:
+        if names:
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        self.n_features_in_ = self.encoding_.columns
+        widths = {network.weights["hidden_weights"].shape[1] for network in self.networks_}
+        if widths != {self.encoding_.inputs} or len(self.class_totals_) != 2:
+            raise ValueError("its networks do not match its columns")
+
+    def _settings(self, changes: Change) -> Settings:
+        return Settings.read(self.get_params() | changes)
+
+    def _seeds(self, rng: np.random.Generator) -> list[int]:
+        count = read_whole(self.n_networks, "n_networks", least=1)
+        first = int(rng.integers(2**62))
+        return list(range(first, first + count))
+
+    def _adopt(self, other: "CalNet") -> Self:
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(
+            {name: value for name, value in vars(other).items() if name[-1] == "_"}
+        )
+        return self
+
+    def _start(self, X: Any, y: Any, sample_weight: Any, classes: Array, labels: Labels) -> Rows:
+        """Learn the classes and the encoding from the first rows."""
+        table = read_table(X)
+        validate_data(self, X, skip_check_array=True)
+        events, weights = _outcomes(X, table, y, labels, sample_weight)
+        self.classes_, self.event_ = classes, labels.positive
+        self.encoding_ = Encoding.fit(table, weights)
+        self.class_totals_, self.best_params_, self.tuning_ = np.zeros(2), {}, []
+        return Rows(self.encoding_.encode(table), events, weights)
+
+    def _more_rows(self, X: Any, y: Any, sample_weight: Any) -> Rows:
+        table = self._table(X)
+        labels = labels_among(y, self.classes_, event_column(self.classes_, self.event_))
+        return Rows(self.encoding_.encode(table), *_outcomes(X, table, y, labels, sample_weight))
+
+    def _table(self, X: Any) -> Table:
+        known = self.encoding_
+        try:
+            if hasattr(X, "columns") or len(getattr(X, "shape", ())) == 2:
+                validate_data(self, X, skip_check_array=True, reset=False)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        table = read_table(X, text_positions=known.texts, missing=known.takes_missing)
+        if len(table.names) != known.columns:
+            raise InputError(
+                f"X has {len(table.names)} features, but CalNet is expecting {known.columns} "
+                "features as input."
+            )
+        known.warn_of_unseen(table)
+        return table
+
+
+def _outcomes(
+    X: Any, table: Table, y: Any, labels: Labels, sample_weight: Any
+) -> tuple[Array, Floats]:
+    weights = read_counts(sample_weight)
+    check_training_rows(X, table.rows, y, labels, sample_weight)
+    labels.check()
+    events = labels.codes(slice(None)).astype(np.uint8)
+    return events, np.ones(table.rows) if weights is None else weights.astype(np.float64)
+
+
+def _average(networks: Sequence[Trained], inputs: Array) -> Floats:
+    total = np.zeros(len(inputs))
+    for rows in chunks(len(inputs), _CHUNK_ROWS):
+        block = inputs[rows].T.astype(np.float64)
+        for network in networks:
+            total[rows] += expit(primary_logits(network.weights, block))
+    return inside(total / len(networks))

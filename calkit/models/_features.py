@@ -1,0 +1,163 @@
+"""Turn a table's columns into a network's inputs, in a way that a saved file can hold."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from calkit._errors import InputError, warn
+from calkit._inputs.table import Table
+from calkit._kernels.threads import chunks, map_in_order
+from calkit._logodds import logit
+from calkit._types import Array, Floats
+from calkit.calibrators import _fields
+from calkit.calibrators._sigmoid import stand_ins
+
+MOST_CATEGORIES = 100
+_CHUNK_CELLS = 1 << 17
+_FARTHEST = 1e6  # Standard deviations. A wild value must not overflow float32.
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Inputs are the standardised numbers, flags for missing ones, then one-hot categories."""
+
+    numbers: list[int]  # Positions among the user's columns.
+    means: Floats
+    scales: Floats
+    flagged: list[int]  # Positions among the numbers.
+    texts: list[int]
+    categories: list[list[str | None]]
+    log_odds_between: Floats | None  # Set for a lone column of probabilities.
+
+    @classmethod
+    def fit(cls, table: Table, weights: Floats) -> Self:
+        """Learn from the rows that have weight."""
+        used = weights > 0
+        clip = _probability_range(table, used)
+        scaler, missing = StandardScaler(), np.zeros(len(table.number_positions), dtype=bool)
+        for rows in _chunks(table) if len(missing) else []:
+            if used[rows].any():
+                numbers = _numbers(table, rows, clip)[used[rows]]
+                missing |= np.isnan(numbers).any(axis=0)
+                with np.errstate(all="ignore"):  # A column may be missing throughout.
+                    scaler.partial_fit(numbers, sample_weight=weights[rows][used[rows]])
+        means, scales = (getattr(scaler, name, np.empty(0)) for name in ("mean_", "scale_"))
+        if np.isinf(scales).any():
+            name = table.names[table.number_positions[np.isinf(scales).argmax()]]
+            raise InputError(f"{name} holds numbers too large to standardise. Rescale them.")
+        return cls(
+            table.number_positions,
+            np.nan_to_num(means),
+            np.nan_to_num(scales, nan=1.0),
+            np.flatnonzero(missing).tolist(),
+            list(table.texts),
+            [_categories(table, position, weights) for position in table.texts],
+            clip,
+        )
+
+    @classmethod
+    def read(cls, value: Any) -> Self:
+        """Read an encoding from a saved file."""
+        saved = _fields.record(value, cls)
+        numbers, flagged, texts = (
+            _fields.whole_numbers(saved[name]).tolist() for name in ("numbers", "flagged", "texts")
+        )
+        means, scales = (_fields.array(saved[name], 1) for name in ("means", "scales"))
+        categories = _fields.each(_read_categories, saved["categories"])
+        _fields.require(
+            sorted(numbers + texts) == list(range(len(numbers + texts)))
+            and len(numbers) == len(means) == (scales > 0).sum() == len(scales)
+            and set(flagged) <= set(range(len(numbers)))
+            and len(texts) == len(categories),
+            "an entry for each column",
+        )
+        clip = saved["log_odds_between"]
+        clip = None if clip is None else _fields.inner_range(clip)
+        return cls(numbers, means, scales, flagged, texts, categories, clip)
+
+    @property
+    def columns(self) -> int:
+        """How many columns the user's table has."""
+        return len(self.numbers) + len(self.texts)
+
+    @property
+    def inputs(self) -> int:
+        """How many inputs the network has."""
+        return len(self.numbers) + len(self.flagged) + sum(map(len, self.categories))
+
+    @property
+    def takes_missing(self) -> bool:
+        """Whether training saw a missing value."""
+        return bool(self.flagged) or any(None in known for known in self.categories)
+
+    def encode(self, table: Table) -> Array:
+        """Return float32 inputs as (rows, inputs)."""
+        inputs = np.zeros((table.rows, self.inputs), dtype=np.float32)
+        start = len(self.numbers) + len(self.flagged)
+
+        def fill(rows: slice) -> None:
+            numbers = _numbers(table, rows, self.log_odds_between)
+            missing = np.isnan(numbers)
+            with np.errstate(over="ignore"):
+                scaled = ((numbers - self.means) / self.scales).clip(-_FARTHEST, _FARTHEST)
+            scaled[missing] = 0
+            inputs[rows, : len(self.numbers)] = scaled
+            inputs[rows, len(self.numbers) : start] = missing[:, self.flagged]
+
+        map_in_order(fill, _chunks(table))
+        for position, known in zip(self.texts, self.categories, strict=True):
+            column = table.texts[position][:, None]
+            encoder = OneHotEncoder(categories=[known], handle_unknown="ignore").fit(column[:1])
+            rows, ones = encoder.transform(column).nonzero()
+            inputs[rows, start + ones] = 1
+            start += len(known)
+        return inputs
+
+    def warn_of_unseen(self, table: Table) -> None:
+        """Name text that training did not see: it may be a known category, spelt another way."""
+        for position, known in zip(self.texts, self.categories, strict=True):
+            unseen = set(table.texts[position]) - {*known, None}
+            if unseen and len(known) < MOST_CATEGORIES:
+                warn(
+                    f"{table.names[position]} holds {min(unseen)!r:.60}, which training did not "
+                    "see. Such rows are scored as belonging to no category."
+                )
+
+
+def _chunks(table: Table) -> list[slice]:
+    return chunks(table.rows, max(_CHUNK_CELLS // len(table.names), 64))
+
+
+def _numbers(table: Table, rows: slice, log_odds_between: Floats | None) -> Floats:
+    numbers = table.numbers(rows)
+    return numbers if log_odds_between is None else logit(numbers.clip(*log_odds_between))
+
+
+def _probability_range(table: Table, used: Array) -> Floats | None:
+    """Find a lone column within [0, 1]. As it stands, small probabilities would all look alike."""
+    if len(table.names) > 1 or table.texts:
+        return None
+    values = np.unique(table.numbers(slice(None))[used])
+    values = values[~np.isnan(values)]
+    return stand_ins(values) if len(values) > 2 and values[0] >= 0 and values[-1] <= 1 else None
+
+
+def _categories(table: Table, position: int, weights: Floats) -> list[str | None]:
+    encoder = OneHotEncoder()
+    totals = weights @ encoder.fit_transform(table.texts[position][:, None])
+    if (found := np.count_nonzero(totals)) > MOST_CATEGORIES:
+        warn(
+            f"{table.names[position]} has {found:,} different values, and only the "
+            f"{MOST_CATEGORIES} most common are told apart. Drop an identifier, and convert "
+            "numbers that are held as text."
+        )
+    kept = np.sort(np.argsort(-totals, kind="stable")[: min(found, MOST_CATEGORIES)])
+    return list(encoder.categories_[0][kept])
+
+
+def _read_categories(value: Any) -> list[str | None]:
+    known = _fields.each(lambda entry: entry if entry is None else _fields.text(entry), value)
+    _fields.require(0 < len(set(known)) == len(known), "distinct categories")
+    return known

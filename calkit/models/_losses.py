@@ -1,0 +1,210 @@
+"""Cal-Net's four losses, from logits. Each takes memory in proportion to the rows."""
+
+from contextlib import nullcontext
+from typing import NamedTuple
+
+from calkit._docstrings import shared_parameters
+from calkit._errors import InputError
+from calkit._inputs.options import read_non_negative, read_share, read_whole
+from calkit.metrics._binned import HISTOGRAM_PRIOR
+from calkit.models._head import CalNetOutput
+from calkit.models._outcomes import Outcomes
+from calkit.models._torch import Tensor, functional, nn, torch
+
+_LEAST_SPREAD = 1e-4
+
+
+class CalNetLosses(NamedTuple):
+    """The loss to minimise, and its four parts before weighting."""
+
+    total: Tensor
+    cross_entropy: Tensor
+    balanced: Tensor
+    histogram: Tensor
+    t_test: Tensor
+
+
+class CalNetLoss(nn.Module):
+    """The weighted sum of Cal-Net's four losses. It has no L2 term: see `CalNetHead.penalty`.
+
+    Call it with a `CalNetHead`'s output, 0/1 labels and optional weights, for `CalNetLosses`.
+    A batch may lack either class.
+
+    Parameters
+    ----------
+    prevalence : float
+        The share of events in the whole training set.
+    cross_entropy_weight : float, default 1
+    balanced_weight, histogram_weight, t_test_weight : float, optional
+        By default beta, beta and beta / 100, where beta = 4 prevalence (1 - prevalence). Weights
+        of 1 would swamp the cross-entropy when events are rare.
+    bins : int, default 10
+    prior : float, default 10
+        As in `histogram_loss`.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from calkit.models import CalNetHead, CalNetLoss
+    >>> head, loss = CalNetHead(8, prevalence=0.01), CalNetLoss(prevalence=0.01)
+    >>> losses = loss(head(torch.ones(4, 8)), torch.tensor([0, 0, 0, 0]))
+    >>> (losses.total + 1e-4 * head.penalty()).backward()
+    """
+
+    def __init__(
+        self,
+        prevalence: float,
+        *,
+        cross_entropy_weight: float = 1.0,
+        balanced_weight: float | None = None,
+        histogram_weight: float | None = None,
+        t_test_weight: float | None = None,
+        bins: int = 10,
+        prior: float = HISTOGRAM_PRIOR,
+    ) -> None:
+        super().__init__()
+        self.prevalence = read_share(prevalence, "prevalence", 0.01)
+        self.bins = read_whole(bins, "bins", least=1)
+        self.prior = read_non_negative(prior, "prior")
+        beta = 4 * self.prevalence * (1 - self.prevalence)
+        self.weights = {
+            name: read_non_negative(default if given is None else given, f"{name}_weight")
+            for name, given, default in (
+                ("cross_entropy", cross_entropy_weight, 1.0),
+                ("balanced", balanced_weight, beta),
+                ("histogram", histogram_weight, beta),
+                ("t_test", t_test_weight, beta / 100),
+            )
+        }
+        if not any(self.weights.values()):
+            raise InputError("Every loss has weight 0, so nothing could be learnt. Raise one.")
+
+    def forward(
+        self, output: CalNetOutput, target: Tensor, sample_weight: Tensor | None = None
+    ) -> CalNetLosses:
+        """Return the total and its parts."""
+        if isinstance(output, Tensor):
+            raise InputError("output is one tensor. Pass all that CalNetHead returned.")
+        output = CalNetOutput(*output)
+        return self._of(output, Outcomes.read(output.primary, target, sample_weight))
+
+    def _of(self, output: CalNetOutput, outcomes: Outcomes) -> CalNetLosses:
+        primary, secondary = map(outcomes.flat, output)
+        probabilities = primary.sigmoid()
+        compute = {
+            "cross_entropy": lambda: _cross_entropy(primary, outcomes, outcomes.shares),
+            "balanced": lambda: _balanced(secondary, outcomes, self.prevalence),
+            "histogram": lambda: _histogram(probabilities, outcomes, self.bins, self.prior),
+            "t_test": lambda: _t_test(probabilities, outcomes),
+        }
+        parts = {}
+        for name, weight in self.weights.items():
+            with nullcontext() if weight else torch.no_grad():
+                parts[name] = compute[name]()
+        terms = [weight * parts[name] for name, weight in self.weights.items() if weight]
+        return CalNetLosses(sum(terms[1:], terms[0]), **parts)
+
+
+@shared_parameters
+def cross_entropy_loss(
+    logits: Tensor, target: Tensor, *, sample_weight: Tensor | None = None
+) -> Tensor:
+    """Return the mean cross-entropy.
+
+    Parameters
+    ----------
+    {batch}
+    """
+    outcomes = Outcomes.read(logits, target, sample_weight)
+    return _cross_entropy(outcomes.flat(logits), outcomes, outcomes.shares)
+
+
+@shared_parameters
+def balanced_loss(
+    logits: Tensor, target: Tensor, *, prevalence: float, sample_weight: Tensor | None = None
+) -> Tensor:
+    """Return the cross-entropy with each class given half of the data set's weight.
+
+    Parameters
+    ----------
+    {batch}
+    prevalence : float
+        The share of events in the whole training set. The mean over batches is then unbiased.
+    """
+    outcomes = Outcomes.read(logits, target, sample_weight)
+    return _balanced(outcomes.flat(logits), outcomes, read_share(prevalence, "prevalence", 0.01))
+
+
+@shared_parameters
+def histogram_loss(
+    logits: Tensor,
+    target: Tensor,
+    *,
+    bins: int = 10,
+    prior: float = HISTOGRAM_PRIOR,
+    sample_weight: Tensor | None = None,
+) -> Tensor:
+    """Return `calkit.metrics.histogram_loss` of the logits' sigmoid, with a gradient.
+
+    Parameters
+    ----------
+    {batch}
+    bins : int, default 10
+    prior : float, default 10
+        How many rows' worth of belief pulls each bin's rate towards its midpoint.
+    """
+    outcomes = Outcomes.read(logits, target, sample_weight)
+    bins, prior = read_whole(bins, "bins", least=1), read_non_negative(prior, "prior")
+    return _histogram(outcomes.flat(logits).sigmoid(), outcomes, bins, prior)
+
+
+@shared_parameters
+def t_test_loss(logits: Tensor, target: Tensor, *, sample_weight: Tensor | None = None) -> Tensor:
+    """Return minus the gap between the classes' mean probabilities, in standard deviations.
+
+    The divisor is the root of the two variances' sum, and at least 1e-4. A batch that lacks a
+    class gives 0.
+
+    Parameters
+    ----------
+    {batch}
+    """
+    outcomes = Outcomes.read(logits, target, sample_weight)
+    return _t_test(outcomes.flat(logits).sigmoid(), outcomes)
+
+
+# Sums of products stand in for `@` below, which autocast would run in half precision.
+
+
+def _cross_entropy(logits: Tensor, outcomes: Outcomes, shares: Tensor) -> Tensor:
+    return (functional.softplus(outcomes.signs * logits, threshold=40) * shares).sum()
+
+
+def _balanced(logits: Tensor, outcomes: Outcomes, prevalence: float) -> Tensor:
+    nonevent, event = 0.5 / (1 - prevalence), 0.5 / prevalence
+    shares = (outcomes.events * (event - nonevent)).add_(nonevent).mul_(outcomes.shares)
+    return _cross_entropy(logits, outcomes, shares)
+
+
+def _histogram(probabilities: Tensor, outcomes: Outcomes, bins: int, prior: float) -> Tensor:
+    position = probabilities * bins
+    floor = position.detach().nan_to_num().floor_().clamp_(max=bins - 1)
+    membership = (0.5 - (position - floor - 0.5).abs()) * outcomes.weights  # Half of it.
+    slots = torch.add(outcomes.events, floor, alpha=2).long()
+    # A running float32 sum would stall on millions of rows. Apple's GPUs have no float64.
+    wide = membership if membership.is_mps else membership.double()
+    sums = 2 * wide.new_zeros(2 * bins).scatter_add_(0, slots, wide).reshape(bins, 2)
+    members = sums.sum(dim=1)
+    middles = (torch.arange(bins, dtype=sums.dtype, device=sums.device) + 0.5) / bins
+    gaps = (sums[:, 1] - middles * members) / torch.where(members > 0, prior + members, prior or 1)
+    return gaps.square().mean().to(probabilities.dtype)
+
+
+def _t_test(probabilities: Tensor, outcomes: Outcomes) -> Tensor:
+    nonevents, events = outcomes.class_shares
+    low, high = (nonevents * probabilities).sum(), (events * probabilities).sum()
+    # A variance does not change with a small move of its centre, so that needs no gradient.
+    deviations = probabilities - torch.lerp(low.detach(), high.detach(), outcomes.events)
+    variance = (deviations.square() * (nonevents + events)).sum()
+    spread = variance.clamp(min=_LEAST_SPREAD**2).sqrt()
+    return torch.where(outcomes.has_both, (low - high) / spread, 0)

@@ -1,0 +1,64 @@
+"""The estimator's network: one hidden layer, then the head."""
+
+from typing import Self
+
+import numpy as np
+
+from calkit._types import Floats
+from calkit.models._head import CalNetHead, CalNetOutput, glorot
+from calkit.models._torch import Tensor, functional, nn, torch
+from calkit.models._weights import Weights
+
+
+class Network(nn.Module):
+    """Takes inputs as (features, rows): rows lie along the vector lanes, however few the units."""
+
+    def __init__(self, hidden_weights: Tensor, head: CalNetHead) -> None:
+        super().__init__()
+        self.hidden_weights = nn.Parameter(hidden_weights)
+        self.hidden_biases = nn.Parameter(torch.zeros(len(hidden_weights)))
+        self.head = head
+
+    @classmethod
+    def new(
+        cls, inputs: int, units: int, monotonic_units: int | None, prevalence: float, seed: int
+    ) -> Self:
+        """Draw initial weights, without touching torch's global generator."""
+        generator = torch.Generator().manual_seed(seed)
+        hidden_weights = glorot(units, inputs, generator)
+        monotonic, head_units = monotonic_units is not None, monotonic_units or 1
+        head = CalNetHead(
+            units, prevalence, monotonic=monotonic, units=head_units, generator=generator
+        )
+        return cls(hidden_weights, head).float()
+
+    @classmethod
+    def holding(cls, weights: Weights) -> Self:
+        """Rebuild a trained network."""
+        units, inputs = weights["hidden_weights"].shape
+        network = cls.new(inputs, units, len(weights["e"]) if "e" in weights else None, 0.5, 0)
+        for name, parameter in network.by_name().items():
+            parameter.data.copy_(torch.tensor(weights[name]))
+        return network
+
+    def by_name(self) -> dict[str, nn.Parameter]:
+        """Return the parameters under their names in `Weights`."""
+        return {name.removeprefix("head."): value for name, value in self.named_parameters()}
+
+    def weights(self) -> Weights:
+        """Return a copy of the parameters."""
+        return {name: as_floats(value) for name, value in self.by_name().items()}
+
+    def forward(self, inputs: Tensor) -> CalNetOutput:
+        """Return both logits."""
+        hidden = torch.addmm(self.hidden_biases[:, None], self.hidden_weights, inputs)
+        return self.head._outputs((self.head.w[None] @ functional.elu_(hidden))[0])
+
+    def penalty(self) -> Tensor:
+        """Return half the sum of the squared weights and slopes."""
+        return self.hidden_weights.square().sum() / 2 + self.head.penalty()
+
+
+def as_floats(tensor: Tensor) -> Floats:
+    """Copy a tensor from any device."""
+    return tensor.numpy(force=True).astype(np.float64)

@@ -1,0 +1,49 @@
+"""What training leaves behind."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from calkit._types import Floats
+from calkit.calibrators import _fields
+from calkit.models._weights import Weights, read_weights
+
+PARTS = ("cross_entropy", "balanced", "histogram", "t_test")
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Adam's running averages of each weight's gradient, which `partial_fit` carries on."""
+
+    steps: int
+    means: Weights
+    squares: Weights
+
+
+@dataclass(frozen=True)
+class Trained:
+    """One network."""
+
+    weights: Weights
+    history: Floats  # (steps, PARTS)
+    moments: Moments | None
+    settled: bool  # Whether `fit` trained it, so that it needs only small steps more.
+
+
+def read_networks(value: Any) -> list[Trained]:
+    """Read the networks of a saved file."""
+    _fields.require(isinstance(value, list) and value, "a list of networks")
+    return [_read_network(entry) for entry in value]
+
+
+def _read_network(value: Any) -> Trained:
+    fields = _fields.record(value, Trained)
+    weights, history = read_weights(fields["weights"]), _fields.array(fields["history"], 2)
+    _fields.require(history.shape[1] == len(PARTS), "a history of four losses")
+    moments = None
+    if fields["moments"] is not None:
+        saved = _fields.record(fields["moments"], Moments)
+        means, squares = read_weights(saved["means"]), read_weights(saved["squares"])
+        shapes = [{name: a.shape for name, a in w.items()} for w in (weights, means, squares)]
+        _fields.require(shapes[0] == shapes[1] == shapes[2], "moments shaped like the weights")
+        moments = Moments(int(_fields.non_negative(saved["steps"])), means, squares)
+    return Trained(weights, history, moments, _fields.flag(fields["settled"]))
