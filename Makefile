@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench pictures
+.PHONY: demo test bench study paper pictures
 
 demo: .venv/.core
 	$(BIN)/python examples/demo.py
@@ -17,7 +17,13 @@ test: .venv/.dev
 bench: .venv/.bench
 	$(BIN)/python benchmarks/speed.py
 
-pictures: .venv/.core
+study: .venv/.bench
+	$(BIN)/python benchmarks/calibrators.py
+
+paper: .venv/.bench
+	$(BIN)/python benchmarks/paper.py
+
+pictures: .venv/.dev
 	$(BIN)/python docs/pictures.py
 
 $(BIN)/python:

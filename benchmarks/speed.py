@@ -20,6 +20,7 @@ from netcal.metrics import ECE
 from scipy.special import expit
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve
+from speed_of_calnet import training
 from speed_of_fits import fitting
 from timing import agree, at_most, faster, race, show
 from torchmetrics.functional.classification import binary_calibration_error
@@ -122,13 +123,15 @@ def start_up(rounds: int) -> None:
 
 
 PARTS = {"single-pass": single_pass, "sorting": sorting, "drawing": drawing, "fitting": fitting}
+OWN_DATA = {"training": training, "start-up": start_up}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
+    names = [*PARTS, *OWN_DATA]
+    parser.add_argument("--only", choices=names, nargs="+", default=names)
     arguments = parser.parse_args()
     plt.switch_backend("Agg")
     packages = (
@@ -141,14 +144,15 @@ def main() -> None:
         "venn-abers",
     )
     print(f"{os.cpu_count()} cores;", ", ".join(f"{name} {version(name)}" for name in packages))
-    for rare in (False, True):
+    parts = [PARTS[name] for name in arguments.only if name in PARTS]
+    for rare in (False, True) if parts else ():
         y, p = simulate(arguments.rows, rare)
         print(f"{len(y):,} rows, {y.mean():.1%} events")
-        for part in arguments.only:
-            PARTS[part](y, p, arguments.rounds)
-    if len(arguments.only) == len(PARTS):
-        print("A new process")
-        start_up(arguments.rounds)
+        for part in parts:
+            part(y, p, arguments.rounds)
+    for name in filter(OWN_DATA.__contains__, arguments.only):
+        print(name.capitalize())
+        OWN_DATA[name](arguments.rounds)
 
 
 if __name__ == "__main__":

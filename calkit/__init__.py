@@ -1,4 +1,4 @@
-"""Can a model's probabilities be trusted? calkit measures that, and shows where not."""
+"""Measure, show and repair the calibration of a model's probabilities."""
 
 import lazy_loader
 

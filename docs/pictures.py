@@ -6,8 +6,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import expit
+from sklearn.datasets import make_classification
 
 from calkit import plot
+from calkit.calibrators import Isotonic, Platt, PriorShift
+from calkit.models import CalNet
 
 FOLDER = Path(__file__).parent / "images"
 
@@ -45,7 +48,22 @@ def gallery() -> None:
     save(figure, "gallery")
 
 
+def calibration_map() -> None:
+    rng = np.random.default_rng(0)
+    z = rng.normal(-6, 1.5, 100_000)
+    y, p = rng.random(len(z)) < expit(z), expit(np.where(z < -5, 0.5, 1.4) * (z + 5) - 3)
+    fitted = {method.__name__: method().fit(p, y) for method in (Isotonic, Platt, PriorShift)}
+    save(plot.calibration_map(fitted).figure_, "calibration-map")
+
+
+def loss_history() -> None:
+    X, y = make_classification(20_000, n_informative=10, weights=[0.97], random_state=0)
+    save(plot.loss_history(CalNet(random_state=0, n_networks=3).fit(X, y)).figure_, "loss-history")
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     rare_events()
     gallery()
+    calibration_map()
+    loss_history()

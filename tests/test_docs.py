@@ -41,3 +41,9 @@ def test_the_demo(tmp_path, monkeypatch, capsys):
     runpy.run_path(str(ROOT / "examples" / "demo.py"))
     assert "1,797 rows with 174 events" in capsys.readouterr().out
     assert (tmp_path / "build" / "demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_rare_digit_example(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples" / "rare_digit.py"), run_name="__main__")
+    assert float(re.search(r"AUROC +(\S+)", capsys.readouterr().out)[1]) > 0.98

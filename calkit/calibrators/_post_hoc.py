@@ -79,7 +79,7 @@ class PostHocCalibrator(Calibrator):
     def to_sql(self, column: str) -> str:
         """Return a SQL expression that equals `calibrate` of a column.
 
-        It uses CASE, CAST, LN and EXP only. A NULL gives NULL, as does any score that
+        It uses CASE, CAST, ABS, LN and EXP only. A NULL gives NULL, as does any score that
         `calibrate` would refuse.
 
         Parameters

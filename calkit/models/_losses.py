@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from calkit._docstrings import shared_parameters
 from calkit._errors import InputError
-from calkit._inputs.options import read_non_negative, read_share, read_whole
+from calkit._inputs.options import read_non_negative, read_positive, read_share, read_whole
 from calkit.metrics._binned import HISTOGRAM_PRIOR
 from calkit.models._head import CalNetOutput
 from calkit.models._outcomes import Outcomes
 from calkit.models._torch import Tensor, functional, nn, torch
 
 _LEAST_SPREAD = 1e-4
+# Without a limit, classes that can be separated earn a loss of -10,000 for predicting 0 and 1.
+_T_TEST_LIMIT = 3.0
 
 
 class CalNetLosses(NamedTuple):
@@ -41,6 +43,8 @@ class CalNetLoss(nn.Module):
     bins : int, default 10
     prior : float, default 10
         As in `histogram_loss`.
+    t_test_limit : float, default 3
+        As in `t_test_loss`.
 
     Examples
     --------
@@ -61,11 +65,13 @@ class CalNetLoss(nn.Module):
         t_test_weight: float | None = None,
         bins: int = 10,
         prior: float = HISTOGRAM_PRIOR,
+        t_test_limit: float = _T_TEST_LIMIT,
     ) -> None:
         super().__init__()
         self.prevalence = read_share(prevalence, "prevalence", 0.01)
         self.bins = read_whole(bins, "bins", least=1)
         self.prior = read_non_negative(prior, "prior")
+        self.t_test_limit = read_positive(t_test_limit, "t_test_limit")
         beta = 4 * self.prevalence * (1 - self.prevalence)
         self.weights = {
             name: read_non_negative(default if given is None else given, f"{name}_weight")
@@ -95,7 +101,7 @@ class CalNetLoss(nn.Module):
             "cross_entropy": lambda: _cross_entropy(primary, outcomes, outcomes.shares),
             "balanced": lambda: _balanced(secondary, outcomes, self.prevalence),
             "histogram": lambda: _histogram(probabilities, outcomes, self.bins, self.prior),
-            "t_test": lambda: _t_test(probabilities, outcomes),
+            "t_test": lambda: _t_test(probabilities, outcomes, self.t_test_limit),
         }
         parts = {}
         for name, weight in self.weights.items():
@@ -159,7 +165,13 @@ def histogram_loss(
 
 
 @shared_parameters
-def t_test_loss(logits: Tensor, target: Tensor, *, sample_weight: Tensor | None = None) -> Tensor:
+def t_test_loss(
+    logits: Tensor,
+    target: Tensor,
+    *,
+    limit: float = _T_TEST_LIMIT,
+    sample_weight: Tensor | None = None,
+) -> Tensor:
     """Return minus the gap between the classes' mean probabilities, in standard deviations.
 
     The divisor is the root of the two variances' sum, and at least 1e-4. A batch that lacks a
@@ -168,9 +180,11 @@ def t_test_loss(logits: Tensor, target: Tensor, *, sample_weight: Tensor | None 
     Parameters
     ----------
     {batch}
+    limit : float, default 3
+        A wider gap than this earns nothing more. At 10,000 there is in effect no limit.
     """
     outcomes = Outcomes.read(logits, target, sample_weight)
-    return _t_test(outcomes.flat(logits).sigmoid(), outcomes)
+    return _t_test(outcomes.flat(logits).sigmoid(), outcomes, read_positive(limit, "limit"))
 
 
 # Sums of products stand in for `@` below, which autocast would run in half precision.
@@ -200,11 +214,11 @@ def _histogram(probabilities: Tensor, outcomes: Outcomes, bins: int, prior: floa
     return gaps.square().mean().to(probabilities.dtype)
 
 
-def _t_test(probabilities: Tensor, outcomes: Outcomes) -> Tensor:
+def _t_test(probabilities: Tensor, outcomes: Outcomes, limit: float) -> Tensor:
     nonevents, events = outcomes.class_shares
     low, high = (nonevents * probabilities).sum(), (events * probabilities).sum()
     # A variance does not change with a small move of its centre, so that needs no gradient.
     deviations = probabilities - torch.lerp(low.detach(), high.detach(), outcomes.events)
     variance = (deviations.square() * (nonevents + events)).sum()
     spread = variance.clamp(min=_LEAST_SPREAD**2).sqrt()
-    return torch.where(outcomes.has_both, (low - high) / spread, 0)
+    return torch.where(outcomes.has_both, ((low - high) / spread).clamp(min=-limit), 0)

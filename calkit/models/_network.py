@@ -1,6 +1,6 @@
 """The estimator's network: one hidden layer, then the head."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,9 +9,12 @@ from calkit.models._head import CalNetHead, CalNetOutput, glorot
 from calkit.models._torch import Tensor, functional, nn, torch
 from calkit.models._weights import Weights
 
+# These keep products clear of subnormal numbers, which a CPU handles a hundred times slower.
+_FLAT_BELOW, _NEGLIGIBLE = -30.0, 1e-20
+
 
 class Network(nn.Module):
-    """Takes inputs as (features, rows): rows lie along the vector lanes, however few the units."""
+    """Takes standardised inputs, as (rows, inputs)."""
 
     def __init__(self, hidden_weights: Tensor, head: CalNetHead) -> None:
         super().__init__()
@@ -51,12 +54,42 @@ class Network(nn.Module):
 
     def forward(self, inputs: Tensor) -> CalNetOutput:
         """Return both logits."""
-        hidden = torch.addmm(self.hidden_biases[:, None], self.hidden_weights, inputs)
-        return self.head._outputs((self.head.w[None] @ functional.elu_(hidden))[0])
+        layer = (self.hidden_weights, self.hidden_biases, self.head.w)
+        return self.head._outputs(_Node.apply(inputs, *layer))  # type: ignore[no-untyped-call]
 
     def penalty(self) -> Tensor:
         """Return half the sum of the squared weights and slopes."""
         return self.hidden_weights.square().sum() / 2 + self.head.penalty()
+
+
+class _Node(torch.autograd.Function):
+    """H = w . ELU(W x + b) for each row x, which is most of the work of training.
+
+    Written out, it takes half the time: ELU's slope is a by-product of its value, and units by
+    rows keeps the vector lanes full, however few the units.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weights: Tensor, biases: Tensor, w: Tensor) -> Tensor:
+        """Return H."""
+        hidden = (weights @ inputs.T).add_(biases[:, None])
+        slopes = hidden.clamp(_FLAT_BELOW, 0).exp_()
+        hidden.relu_().add_(slopes)  # ELU + 1.
+        ctx.save_for_backward(inputs, hidden, slopes, w)
+        return (w @ hidden).sub_(w.sum())
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        """Return the gradients of the parameters."""
+        inputs, hidden, slopes, w = ctx.saved_tensors
+        gradient = functional.hardshrink(gradients[0], _NEGLIGIBLE)
+        pulls = slopes * gradient
+        return (
+            None,
+            w[:, None] * (pulls @ inputs),
+            w * pulls.sum(dim=1),
+            hidden @ gradient - gradient.sum(),
+        )
 
 
 def as_floats(tensor: Tensor) -> Floats:

@@ -50,14 +50,4 @@ class Rows:
             starts[repeats[part]] = (bits[these] != bits[before]).any(axis=1)
         firsts = np.flatnonzero(starts)
         weights = np.add.reduceat(self.weights[order], firsts)
-        return type(self)(
-            _by_columns(self.inputs, order[firsts]), self.events[order[firsts]], weights
-        )
-
-
-def _by_columns(inputs: Array, rows: Indexes) -> Array:
-    """Gather rows into the memory layout that `Network` reads fastest."""
-    gathered = np.empty((len(rows), inputs.shape[1]), dtype=inputs.dtype, order="F")
-    for part in chunks(len(rows), _CHUNK_ROWS):
-        gathered[part] = inputs[rows[part]]
-    return gathered
+        return type(self)(self.inputs[order[firsts]], self.events[order[firsts]], weights)

@@ -103,7 +103,7 @@ class _Task:
     def tensors(self, rows: Rows) -> tuple[Tensor, Outcomes]:
         inputs, events, weights = (
             torch.as_tensor(array, dtype=torch.float32, device=self.device)
-            for array in (rows.inputs.T, rows.events, rows.weights)
+            for array in (rows.inputs, rows.events, rows.weights)
         )
         return inputs, Outcomes(events, weights)
 
@@ -155,7 +155,7 @@ def _lbfgs(task: _Task, rows: Rows, iterations: int, tick: Tick) -> Floats:
     for parameter, value in zip(parameters, best, strict=True):
         parameter.data.copy_(value)
     tick(iterations + 1 - len(history))
-    return np.array(history)
+    return np.array(history[1:] or history)  # The first entry is the start.
 
 
 def _epochs(

@@ -5,14 +5,17 @@ or changes matplotlib's settings.
 """
 
 from calkit.plot._calibration_map import calibration_map
+from calkit.plot._loss_history import HistoryDisplay, loss_history
 from calkit.plot._reliability import reliability_diagram
 from calkit.plot._reliability_display import ReliabilityDisplay
 from calkit.plot._threshold_curves import CurveDisplay, precision_recall_curve, roc_curve
 
 __all__ = [
     "CurveDisplay",
+    "HistoryDisplay",
     "ReliabilityDisplay",
     "calibration_map",
+    "loss_history",
     "precision_recall_curve",
     "reliability_diagram",
     "roc_curve",
