@@ -11,7 +11,7 @@ from torch import nn
 import calkit
 from calkit.models import CalNetHead, CalNetLoss
 
-EPOCHS, BATCH_ROWS, L2 = 30, 64, 0.5
+EPOCHS, BATCH_ROWS, L2 = 30, 64, 5.0
 
 
 def rare_eights() -> tuple[torch.Tensor, torch.Tensor]:
@@ -56,7 +56,7 @@ def main() -> None:
     for trained_on, new in StratifiedKFold(3, shuffle=True, random_state=0).split(images, labels):
         network = train(images[trained_on], labels[trained_on])
         with torch.no_grad():
-            held_out[new] = network(images[new]).primary.sigmoid().numpy()
+            held_out[new] = network(images[new]).primary.double().sigmoid().numpy()
     report = calkit.evaluate(labels, held_out)
     print(report)
     picture = Path("build/rare_digit.png")

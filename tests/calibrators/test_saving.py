@@ -34,7 +34,7 @@ def test_files_of_earlier_releases_still_open(name):
 
 def test_every_class_has_such_a_file():
     saved = {type(calkit.load(SAVED / name)).__name__ for name in EXPECTED}
-    assert saved >= set(c.__all__) - {"Calibrator"}
+    assert saved >= {*c.__all__, "CalNet"} - {"Calibrator"}
 
 
 @every_method

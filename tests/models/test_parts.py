@@ -185,7 +185,7 @@ def test_memory_does_not_grow_with_the_bins():
         (lambda z: models.histogram_loss(z, [0]), r"target has shape \(1,\)"),
         (lambda z: models.cross_entropy_loss(z, z, sample_weight=[1, -1, 1]), "-1 at row 1"),
         (lambda z: CalNetLoss(0.1)(z, z), "all that CalNetHead returned"),
-        (lambda z: CalNetHead(2, 0.1)(z), r"built for \(rows, 2\)"),
+        (CalNetHead(2, 0.1), r"built for \(rows, 2\)"),
         (lambda z: CalNetHead(2, 0), "prevalence is 0"),
     ],
 )
