@@ -32,7 +32,7 @@ NETWORKS = {
     "Cal-Net": {},
     "Monotonic Cal-Net": {"monotonic": True},
     "Plain network": PLAIN,
-    "Eq. 5 as printed": {"balanced_weight": 1, "histogram_weight": 1, "t_test_weight": 1},
+    "Eq. 5 as printed": {"balanced_weight": 1, "histogram_weight": 1, "t_test_weight": 1, "l2": 5},
 }
 TUNED = {
     "Cal-Net, tuned and averaged": {"n_networks": 5, "tune": True},
@@ -62,7 +62,7 @@ def plan(sets: list[str], quick: bool) -> Iterator[Run]:
         seeds = range(1 if quick else SPLIT_SEEDS.get(name, 1))
         rotations = range(1 if quick else parts_of(name) - 1)
         for seed, rotation in product(seeds, rotations):
-            # Tuning and averaging take up to 13 fits, so they get the first rotation only.
+            # Tuning and averaging take 13 fits or more, so they get the first rotation only.
             for model in (*NETWORKS, *BASELINES, *(() if rotation else TUNED)):
                 yield Run(name, model, seed, rotation)
         for rotation in rotations[:SIDE_ROTATIONS] if name == RAREST else ():
@@ -81,7 +81,9 @@ def run_all(runs: list[Run], folder: Path, quick: bool) -> dict[Run, Predictions
 
 def fingerprint() -> str:
     """Name the code that trains, so that an edit to it cannot reuse old runs."""
-    files = [*Path(models.__file__).parent.glob("*.py"), Path(paper_data.__file__), Path(__file__)]
+    package, folders = Path(models.__file__).parents[1], ("models", "calibrators", "_fits")
+    files = [file for name in folders for file in (package / name).glob("*.py")]
+    files += [Path(paper_data.__file__), Path(__file__)]
     return hashlib.sha256(b"".join(sorted(map(Path.read_bytes, files)))).hexdigest()[:12]
 
 

@@ -36,7 +36,7 @@ def tables(results: dict[Run, Predictions]) -> Iterator[str]:
     main = scores[(scores.validation_parts == 1) & ~scores.model.isin(ABLATIONS)]
     for name, rows in main[~main.model.isin(TUNED)].groupby("data", sort=False):
         yield f"## {name}\n\n{markdown(summary(name, rows))}"
-    gains = tuning_gains(main[main.rotation == 0])
+    gains = tuning_gains(results)
     yield f"## Brier on the first rotation: % below the plain network's\n\n{markdown(gains)}"
     side = scores[(scores.data == RAREST) & (scores.rotation < SIDE_ROTATIONS)]
     if len(side):
@@ -65,17 +65,29 @@ def means(rows: pd.DataFrame) -> pd.DataFrame:
 def summary(name: str, rows: pd.DataFrame) -> pd.DataFrame:
     """Give the means, Brier's spread over split seeds (or else rotations), and the paper's rows."""
     table = means(rows)
-    briers = rows.groupby(["method", "rotation" if name in SYNTHETIC else "seed"]).Brier.mean()
-    table.insert(1, "SD of Brier", briers.groupby("method").std())
+    over = "rotation" if name in SYNTHETIC else "seed"
+    briers = rows.groupby(["method", over]).Brier.mean()
+    table.insert(1, f"SD over {over}s", briers.groupby("method").std())
     labels = [f"Paper: {variant}" for variant in VARIANTS]
     return pd.concat([table, pd.DataFrame(PUBLISHED[name], labels, MEASURES)])
 
 
-def tuning_gains(rows: pd.DataFrame) -> pd.DataFrame:
-    briers = rows.pivot_table("Brier", ["data", "seed"], "method", sort=False)
-    gains = 100 * (1 - briers[[VARIANTS[0], *TUNED]].div(briers[PLAIN], axis=0))
-    by_set = gains.groupby("data", sort=False)
-    return by_set.mean().join(by_set.sem()[list(TUNED)].add_prefix("Standard error: "))
+def tuning_gains(results: dict[Run, Predictions]) -> pd.DataFrame:
+    """Pair with the plain network. Standard errors are over split seeds, or else test rows."""
+    gains: dict[str, dict[str, list[np.ndarray]]] = {}
+    for run, predictions in results.items():
+        if run.model in (VARIANTS[0], *TUNED) and (run.rotation, run.validation_parts) == (0, 1):
+            plain = (results[run._replace(model=PLAIN)][PLAIN] - predictions["y"]) ** 2
+            saved = plain - (predictions[run.model] - predictions["y"]) ** 2
+            gains.setdefault(run.data, {}).setdefault(run.model, []).append(
+                100 * saved / plain.mean()
+            )
+    table: dict[str, dict[str, float]] = {name: {} for name in gains}
+    for name, by_model in gains.items():
+        for model, seeds in by_model.items():
+            units = pd.Series(seeds[0] if len(seeds) == 1 else [rows.mean() for rows in seeds])
+            table[name] |= {model: units.mean(), f"Standard error: {model}": units.sem()}
+    return pd.DataFrame(table).T
 
 
 def targets(main: pd.DataFrame, gains: pd.DataFrame) -> Iterator[tuple[str, bool]]:
@@ -96,7 +108,7 @@ def targets(main: pd.DataFrame, gains: pd.DataFrame) -> Iterator[tuple[str, bool
                 close = all(gaps[key] / most <= 1 for key, most in SHORTFALL_ALLOWED.items())
                 yield f"{name}, {variant}: as good as published", close and ours.ECE <= MOST_ECE
     tuned = next(iter(TUNED))
-    noise = 2 * gains[f"Standard error: {tuned}"].fillna(0)
+    noise = 2 * gains[f"Standard error: {tuned}"]
     yield f"{tuned}: no worse than the plain network", (gains[tuned] >= -noise).all()
     if len(synthetic := gains[tuned][gains.index.isin(SYNTHETIC)]):
         what = (

@@ -18,3 +18,8 @@ def expit(log_odds: ArrayLike) -> Floats:
     values = np.asarray(log_odds, dtype=np.float64)
     small = np.exp(-np.abs(values))
     return np.asarray(np.where(values < 0, small, 1.0) / (1 + small))
+
+
+def off_the_ends(probabilities: Floats) -> Floats:
+    """Move exact 0s and 1s, as rounding makes, to the nearest values that have log-odds."""
+    return np.clip(probabilities, 1e-280, 1 - 2.0**-53)

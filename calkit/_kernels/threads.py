@@ -13,11 +13,15 @@ from functools import cache
 from typing import TypeVar
 
 import numba
+import numpy as np
+
+from calkit._types import Floats
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CHUNK_ROWS = 1 << 19
+_CACHED_ROWS = 1 << 16
 
 
 def chunks(rows: int, size: int = CHUNK_ROWS) -> list[slice]:
@@ -54,6 +58,17 @@ def map_in_order(
         if not helper.cancel():
             helper.result()
     return [results[index] for index in range(len(items))]
+
+
+def map_in_chunks(function: Callable[[Floats], Floats], values: Floats) -> Floats:
+    """Apply an elementwise function on every core, with its temporaries in cache."""
+    result = np.empty(len(values))
+
+    def fill(rows: slice) -> None:
+        result[rows] = function(values[rows])
+
+    map_in_order(fill, chunks(len(values), _CACHED_ROWS))
+    return result
 
 
 @cache

@@ -56,7 +56,8 @@ class Calibrator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each class, as (n, 2) in the order of `classes_`."""
         event = self.calibrate(X)
-        return np.column_stack((1 - event, event) if self._event_column else (event, 1 - event))
+        other = np.where(event > 0, np.minimum(1 - event, np.nextafter(1, 0)), 1)
+        return np.column_stack((other, event) if self._event_column else (event, other))
 
     def predict(self, X: Any) -> Array:
         """Return the likelier class. For rare events, choose a threshold on `calibrate` instead."""

@@ -9,12 +9,13 @@ from scipy.special import softmax
 from calkit._docstrings import shared_parameters
 from calkit._inputs.options import check_choice, read_positive
 from calkit._kernels.threads import map_in_order
+from calkit._logodds import off_the_ends
 from calkit._tally import Tally
 from calkit._types import Floats, Indexes
 from calkit.calibrators import _fields
 from calkit.calibrators._binning import Binner
 from calkit.calibrators._post_hoc import Input
-from calkit.calibrators._steps import StepCalibrator, inside
+from calkit.calibrators._steps import StepCalibrator
 
 _NEGLIGIBLE_WEIGHT = 1e-16
 _BATCH_BINS = 1 << 13
@@ -29,6 +30,9 @@ class BBQ(StepCalibrator):
     This is Bayesian binning into quantiles (Naeini et al. 2015). For n rows it tries every number
     of bins from max(1, n^(1/3) / 10) to min(n / 5, 10 n^(1/3)), with a Beta prior at each bin's
     midpoint, and weighs them by marginal likelihood. The map may fall as well as rise.
+
+    A bin with no events gets about 2 / rows times its midpoint, which for rare events can be
+    thousands of times too low. Prefer `Isotonic` where the lowest risks matter.
 
     Parameters
     ----------
@@ -96,7 +100,7 @@ class BBQ(StepCalibrator):
         for prior, weight, binning in zip(priors[kept], self.weights_, binnings, strict=True):
             widths = np.diff(np.searchsorted(cuts, binning.cuts), prepend=-1, append=len(cuts))
             values += np.repeat(weight * binning.posterior_rates(prior), widths)
-        self.cuts_, self.values_ = cuts, inside(values)
+        self.cuts_, self.values_ = cuts, off_the_ends(values)
 
 
 def _bin_counts(rows: float) -> Indexes:

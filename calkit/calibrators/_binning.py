@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy.special import betaln
 
-from calkit._logodds import expit
+from calkit._fits.logistic import LogisticFit, fit_logistic
+from calkit._logodds import expit, off_the_ends
 from calkit._tally import Tally
 from calkit._types import Floats, Indexes
-from calkit.calibrators._steps import inside
 from calkit.metrics._edges import EqualMass
 
 
@@ -52,7 +52,7 @@ class Binner:
         edges = self._as_probabilities(self._cuts_before(bounds % rows))
         edges[bounds == 0], edges[bounds == rows] = 0, 1
         used = np.diff(bounds) > 0
-        middles, owner = inside((edges[:-1] + edges[1:]) / 2)[used], owner[1:][used]
+        middles, owner = off_the_ends((edges[:-1] + edges[1:]) / 2)[used], owner[1:][used]
         events, nonevents = (np.diff(x[bounds])[used] for x in (self._events, self._nonevents))
         alpha, beta = priors[owner] * middles, priors[owner] * (1 - middles)
         terms = betaln(alpha + events, beta + nonevents) - betaln(alpha, beta)
@@ -66,16 +66,24 @@ class Binner:
     def _equal_mass(self) -> EqualMass:
         return EqualMass(self._tally)
 
+    @cached_property
+    def _line(self) -> LogisticFit:
+        """Platt's fit gives scores of any scale a probability, at which to centre a prior."""
+        return fit_logistic(self._tally, [self._tally.scores], smooth=True)
+
     def _cuts_before(self, rows: Indexes) -> Floats:
         before, after = self._tally.scores[rows - 1], self._tally.scores[rows]
         midway = before / 2 + after / 2
         return np.where(midway > before, midway, after)
 
     def _as_probabilities(self, cuts: Floats) -> Floats:
-        return cuts if self._probabilities else expit(cuts)
+        if self._probabilities:
+            return cuts
+        with np.errstate(over="ignore"):
+            return expit(self._line.intercept + self._line.slopes[0] * cuts)
 
     def _binning(self, cuts: Floats, firsts: Indexes) -> Binning:
         bounds = np.concatenate([[0], firsts, [len(self._tally.scores)]])
         edges = np.concatenate([[0.0], self._as_probabilities(cuts), [1.0]])
         events, nonevents = np.diff(self._events[bounds]), np.diff(self._nonevents[bounds])
-        return Binning(cuts, events, nonevents, inside((edges[:-1] + edges[1:]) / 2))
+        return Binning(cuts, events, nonevents, off_the_ends((edges[:-1] + edges[1:]) / 2))

@@ -10,7 +10,7 @@ from calkit._logodds import expit, logit
 from calkit._types import Floats
 from calkit.calibrators._auto import AutoCalibrator
 from calkit.calibrators._model import CalibratedModel
-from calkit.calibrators._post_hoc import PostHocCalibrator
+from calkit.calibrators._post_hoc import REVERSED, PostHocCalibrator
 from calkit.calibrators._venn_abers import VennAbers
 
 _POINTS = 1000
@@ -40,13 +40,14 @@ def curve_of_map(calibrator: object, argument: str) -> MapCurve:
             "a probability. Pass a fitted post-hoc calibrator or CalibratedModel."
         )
     check_is_fitted(calibrator)
-    low, high = calibrator.score_range_
+    reverse = calibrator.input_ == REVERSED
+    low, high = -calibrator.score_range_[::-1] if reverse else calibrator.score_range_
     # Methods that take any scores are drawn as probabilities if that is what they were given.
-    declared = getattr(calibrator, "input", None)
-    probabilities = declared == "probability" if declared else bool(low >= 0 and high <= 1)
+    declared = reverse or hasattr(calibrator, "input")
+    probabilities = calibrator._takes_probabilities if declared else bool(low >= 0 and high <= 1)
     scores = 2 * np.linspace(low / 2, high / 2, _POINTS)
     if probabilities:
-        rare = min(calibrator.prevalence_, 1 - calibrator.prevalence_) / 100  # For 0 and 1.
+        rare = min(calibrator.prevalence_, 1 - calibrator.prevalence_) / 1000  # For 0 and 1.
         ends = logit([low or rare, high if high < 1 else 1 - rare]).clip(-_FARTHEST, _FARTHEST)
         scores = np.union1d(scores, expit(np.linspace(ends[0], ends[1], _POINTS)))
     scores = np.clip(scores, low, high)

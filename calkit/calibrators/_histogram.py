@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from calkit._docstrings import shared_parameters
+from calkit._errors import warn
 from calkit._inputs.options import read_bins, read_non_negative
-from calkit._logodds import expit, logit
+from calkit._logodds import expit, logit, off_the_ends
 from calkit._tally import Tally
 from calkit._types import Bins, Floats, Strategy
 from calkit.calibrators._binning import Binner
 from calkit.calibrators._post_hoc import Input
-from calkit.calibrators._steps import StepCalibrator, inside
+from calkit.calibrators._steps import StepCalibrator
 from calkit.metrics._edges import logit_cuts, uniform_edges
 
 
@@ -76,8 +77,15 @@ class HistogramBinning(StepCalibrator):
             binning = binner.equal_mass(bins)
         else:
             binning = binner.at(self._fixed_cuts(tally, bins))
+            filled = np.count_nonzero(binning.events + binning.nonevents)
+            if (
+                filled
+                == 1
+                < min(len(tally.scores), bins if isinstance(bins, int) else len(bins) - 1)
+            ):
+                warn('Every score falls in one bin, so all get one value. Use strategy="quantile".')
         rates = binning.posterior_rates(self.prior)
-        self.cuts_, self.values_ = binning.cuts, inside(rates) if self.prior else rates
+        self.cuts_, self.values_ = binning.cuts, off_the_ends(rates) if self.prior else rates
 
     def _fixed_cuts(self, tally: Tally, bins: int | Floats) -> Floats:
         if not isinstance(bins, int):
@@ -87,9 +95,9 @@ class HistogramBinning(StepCalibrator):
         elif self._takes_probabilities:
             cuts = logit_cuts(tally, bins)
         else:
-            cuts = logit_cuts(replace(tally, scores=inside(expit(tally.scores))), bins)
+            cuts = logit_cuts(replace(tally, scores=off_the_ends(expit(tally.scores))), bins)
         if not self._takes_probabilities:
-            return np.unique(logit(inside(cuts)))
+            return np.unique(logit(off_the_ends(cuts)))
         # 0.7 is a little smaller as a float32, and must be served from the same bin.
         narrow = cuts.astype(np.float32)
         return np.where(narrow > np.append(0, cuts)[:-1], np.minimum(cuts, narrow), cuts)

@@ -8,11 +8,11 @@ import numpy as np
 from calkit._docstrings import shared_parameters
 from calkit._fits.isotonic import Blocks, isotonic_blocks
 from calkit._inputs.options import check_choice
+from calkit._logodds import off_the_ends
 from calkit._tally import Tally
 from calkit._types import Floats
 from calkit.calibrators import _fields, _sql
 from calkit.calibrators._post_hoc import PostHocCalibrator
-from calkit.calibrators._steps import inside
 
 
 @shared_parameters
@@ -117,7 +117,7 @@ def _bounded_rates(blocks: Blocks) -> Floats:
         rates[0] = min(0.5 / (blocks.nonevents[0] + 1), plain[1] / 2)
     if blocks.nonevents[-1] == 0:
         rates[-1] = 1 - min(0.5 / (blocks.events[-1] + 1), (1 - plain[-2]) / 2)
-    return inside(rates)
+    return off_the_ends(rates)
 
 
 def _centred(tally: Tally, blocks: Blocks, rates: Floats) -> tuple[Floats, Floats]:
@@ -134,4 +134,4 @@ def _centred(tally: Tally, blocks: Blocks, rates: Floats) -> tuple[Floats, Float
         rates[0] - np.fmin(drop, rates[0] / 2),
         rates[-1] + np.fmin(climb, (1 - rates[-1]) / 2),
     )
-    return np.array([first, *centres, last]), inside(np.array([low, *rates, high]))
+    return np.array([first, *centres, last]), off_the_ends(np.array([low, *rates, high]))

@@ -12,6 +12,8 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from calkit._errors import InputError, warn
+from calkit._inputs.arrays import check_same_rows
+from calkit._inputs.options import check_choice
 from calkit._inputs.sample import read_weights
 from calkit._inputs.training import check_training_rows, event_column
 from calkit._types import Array, Floats
@@ -19,6 +21,7 @@ from calkit.calibrators import _fields, _saving
 from calkit.calibrators._base import Calibrator, read_outcomes
 from calkit.calibrators._out_of_fold import held_out_scores, make_splits, weight_argument
 from calkit.calibrators._platt import Platt
+from calkit.calibrators._post_hoc import REVERSED, PostHocCalibrator
 
 _METHODS = ("predict_proba", "decision_function")
 
@@ -116,6 +119,8 @@ class CalibratedModel(Calibrator):
         if not hasattr(X, "shape") and not hasattr(X, "__len__"):
             X = np.asarray(X)
         check_training_rows(X, _count_rows(X), y, labels, sample_weight)
+        if groups is not None:
+            check_same_rows({"y": (y, len(labels.values)), "groups": (groups, _count_rows(groups))})
         # scikit-learn cannot tell the type of labels held as Python objects, unless they are text.
         outcomes = labels.values
         if outcomes.dtype == object and not isinstance(classes[0], str):
@@ -126,9 +131,15 @@ class CalibratedModel(Calibrator):
             scores = np.asarray(getattr(estimator, method)(X))
         else:
             estimator, rows, scores = self._train(method, X, outcomes, weights, groups)
-        event = event_column(classes, labels.positive)
-        scores = _for_event(scores, method, event)
+        if (outcomes[rows] == outcomes[rows[0]]).all():
+            raise InputError("The rows that cv holds out have only one class. Use other folds.")
+        # A margin favours the second class. The calibrator keeps the sign, to be usable alone.
+        against = method == "decision_function" and event_column(classes, labels.positive) == 0
+        reverse = against and isinstance(calibrator, PostHocCalibrator)
+        scores = _as_table(-scores if reverse else scores)
         calibrator.fit(scores, outcomes[rows], None if weights is None else weights[rows])
+        if reverse:
+            calibrator.input_ = REVERSED
         self.estimator_, self.calibrator_, self.response_method_ = estimator, calibrator, method
         self.classes_, self.event_ = calibrator.classes_, calibrator.event_
         return self
@@ -137,9 +148,7 @@ class CalibratedModel(Calibrator):
         """Return the calibrated probability of the event for each row of features, as (n,)."""
         check_is_fitted(self)
         scores = np.asarray(getattr(self.estimator_, self.response_method_)(X))
-        return self.calibrator_.calibrate(
-            _for_event(scores, self.response_method_, self._event_column)
-        )
+        return self.calibrator_.calibrate(_as_table(scores))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, if its estimator is one of calkit's own."""
@@ -187,6 +196,7 @@ class CalibratedModel(Calibrator):
             )
         method = methods[-1 if getattr(calibrator, "input", None) == "score" else 0]
         if hasattr(calibrator, "input"):
+            check_choice(calibrator.input, "input", ("probability", "score"))
             calibrator.set_params(input="probability" if method == "predict_proba" else "score")
         if self.pos_label is not None:
             calibrator.set_params(pos_label=self.pos_label)
@@ -216,9 +226,8 @@ class CalibratedModel(Calibrator):
         return estimator, *held_out
 
 
-def _for_event(scores: Array, method: str, event: int) -> Array:
-    """Turn a margin, which favours the second class, towards the event."""
-    return -scores if method == "decision_function" and event == 0 else scores
+def _as_table(scores: Array) -> Array:
+    return scores.reshape(len(scores), -1)
 
 
 def _count_rows(X: Any) -> int:

@@ -32,6 +32,7 @@ def make_splits(cv: Any, X: Any, y: Array, groups: Any) -> list[tuple[Array, Arr
         raise InputError("cv gave no folds. A generator is used up by one fit: pass a list.")
     rows = np.arange(len(y))
     splits = [(rows[train], rows[test]) for train, test in splits]
+    group_of = None if groups is None else np.unique(groups, return_inverse=True)[1].ravel()
     for fold, (train, test) in enumerate(splits):
         if len(train) == 0 or (y[train] == y[train[0]]).all():
             raise InputError(
@@ -40,6 +41,11 @@ def make_splits(cv: Any, X: Any, y: Array, groups: Any) -> list[tuple[Array, Arr
             )
         if np.isin(test, train).any():
             raise InputError(f"Fold {fold} holds out rows that it trains on. Keep them apart.")
+        if group_of is not None and np.isin(group_of[test], group_of[train]).any():
+            raise InputError(
+                f"Fold {fold} splits a group between training and held-out rows. Pass a number "
+                "of folds or a group splitter as cv, or leave groups out."
+            )
     return splits
 
 

@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable
 from typing import ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
@@ -20,7 +19,7 @@ from calkit._inputs.training import (
     read_counts,
     read_estimator_scores,
 )
-from calkit._kernels.threads import chunks, map_in_order
+from calkit._kernels.threads import map_in_chunks
 from calkit._tally import Tally
 from calkit._types import Floats
 from calkit.calibrators import _fields, _sql
@@ -29,7 +28,7 @@ from calkit.metrics._ranking import auroc_of
 
 Input: TypeAlias = Literal["probability", "score"]
 
-_CHUNK_ROWS = 1 << 16
+REVERSED = "reversed score"
 _REVERSED_STANDARD_ERRORS = 2
 
 
@@ -40,10 +39,12 @@ class PostHocCalibrator(Calibrator):
     """
 
     pos_label: object
+    input_: str  # As `input` was in fitting, or "reversed score": one that falls with the risk.
     score_range_: Floats
     prevalence_: float
 
     _saved: ClassVar = Calibrator._saved | {
+        "input_": _fields.text,
         "score_range_": _fields.range_,
         "prevalence_": _fields.probability,
     }
@@ -67,7 +68,7 @@ class PostHocCalibrator(Calibrator):
         self._check_settings()
         classes, labels = read_outcomes(y, self.pos_label)
         event = event_column(classes, labels.positive)
-        scores = read_estimator_scores(X, event, probabilities=self._takes_probabilities)
+        scores = read_estimator_scores(X, event, probabilities=self._declared == "probability")
         weights = read_counts(sample_weight)
         check_training_rows(X, len(scores.values), y, labels, sample_weight)
         return self._fit_table(Tally.exact(Sample(labels, scores, weights)), classes, event)
@@ -89,7 +90,8 @@ class PostHocCalibrator(Calibrator):
         """
         check_is_fitted(self)
         score = _sql.column(column)
-        return _sql.where_valid(score, self._map_sql(score), self._takes_probabilities)
+        result = self._map_sql(f"(-{score})" if self.input_ == REVERSED else score)
+        return _sql.where_valid(column, result, self._takes_probabilities)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -97,8 +99,12 @@ class PostHocCalibrator(Calibrator):
         return tags
 
     @property
+    def _declared(self) -> str:
+        return getattr(self, "input", "score")
+
+    @property
     def _takes_probabilities(self) -> bool:
-        return getattr(self, "input", "score") == "probability"
+        return getattr(self, "input_", self._declared) == "probability"
 
     def _check_settings(self) -> None:
         if hasattr(self, "input"):
@@ -107,6 +113,7 @@ class PostHocCalibrator(Calibrator):
     def _check_loaded(self) -> None:
         super()._check_loaded()
         self._check_settings()
+        check_choice(self.input_, "input", ("probability", "score", REVERSED))
 
     def _fit_table(
         self, tally: Tally, classes: ArrayLike, event: int, *, check_order: bool = True
@@ -115,6 +122,7 @@ class PostHocCalibrator(Calibrator):
         classes = np.asarray(classes)
         if check_order:
             _warn_if_reversed(tally, classes.tolist()[event])
+        self.input_ = self._declared
         self._fit(tally)
         self.score_range_, self.prevalence_ = tally.scores[[0, -1]], tally.prevalence
         self.classes_, self.event_ = classes, classes.tolist()[event]
@@ -125,7 +133,8 @@ class PostHocCalibrator(Calibrator):
         event, probabilities = self._event_column, self._takes_probabilities
         scores = read_estimator_scores(X, event, probabilities=probabilities)
         scores.check()
-        return scores.values.astype(np.float64, copy=False)
+        values = scores.values.astype(np.float64, copy=False)
+        return -values if self.input_ == REVERSED else values
 
     @abstractmethod
     def _fit(self, tally: Tally) -> None: ...
@@ -135,17 +144,6 @@ class PostHocCalibrator(Calibrator):
 
     @abstractmethod
     def _map_sql(self, score: str) -> str: ...
-
-
-def map_in_chunks(function: Callable[[Floats], Floats], values: Floats) -> Floats:
-    """Apply an elementwise function on every core, with its temporaries in cache."""
-    result = np.empty(len(values))
-
-    def fill(rows: slice) -> None:
-        result[rows] = function(values[rows])
-
-    map_in_order(fill, chunks(len(values), _CHUNK_ROWS))
-    return result
 
 
 def _warn_if_reversed(tally: Tally, event: object) -> None:

@@ -64,6 +64,10 @@ class PriorShift(SigmoidCalibrator):
         self.sampling_rate = sampling_rate
         self.prevalence = prevalence
 
+    @property
+    def _fits_to_scores(self) -> bool:
+        return self.sampling_rate is None and self.prevalence is None
+
     def _check_settings(self) -> None:
         super()._check_settings()
         if self.sampling_rate is not None and self.prevalence is not None:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.base import clone
 
+from calkit._kernels.threads import map_in_chunks
 from calkit._tally import Tally
 from calkit._types import Floats
-from calkit.calibrators._post_hoc import PostHocCalibrator, map_in_chunks
+from calkit.calibrators._post_hoc import PostHocCalibrator
 
 _MOST_PIECES = 2**53
 _POOLED_ROWS = 8192

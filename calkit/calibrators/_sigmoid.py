@@ -9,15 +9,15 @@ from sklearn.exceptions import ConvergenceWarning
 
 from calkit._errors import warn
 from calkit._fits.logistic import LogisticFit
-from calkit._logodds import expit, logit
+from calkit._kernels.threads import map_in_chunks
+from calkit._logodds import expit, logit, off_the_ends
 from calkit._tally import Tally
 from calkit._types import Floats
 from calkit.calibrators import _fields, _sql
-from calkit.calibrators._post_hoc import Input, PostHocCalibrator, map_in_chunks
+from calkit.calibrators._post_hoc import Input, PostHocCalibrator
 
 # Between these log-odds the sigmoid is neither 0 nor 1.
 _LOG_ODDS_LIMITS = (-690.0, 36.0)
-_NEAREST_ZERO, _NEAREST_ONE = 1e-280, 1 - 2.0**-53
 
 
 class SigmoidCalibrator(PostHocCalibrator):
@@ -36,8 +36,13 @@ class SigmoidCalibrator(PostHocCalibrator):
         self.input = input
         self.pos_label = pos_label
 
+    @property
+    def _fits_to_scores(self) -> bool:
+        return True
+
     def _fit(self, tally: Tally) -> None:
-        self.clip_ = stand_ins(tally.scores if self._takes_probabilities else np.array([0.5]))
+        learns_ends = self._takes_probabilities and self._fits_to_scores
+        self.clip_ = stand_ins(tally.scores) if learns_ends else off_the_ends(np.array([0.0, 1.0]))
         log_odds = tally.scores
         if self._takes_probabilities:
             log_odds = map_in_chunks(self._log_odds, log_odds)
@@ -91,4 +96,4 @@ def stand_ins(probabilities: Floats) -> Floats:
     least, most = inner[[0, -1]] if len(inner) else (0.5, 0.5)
     low = least / 2 if has_zero else min(least, 1e-15)
     high = (1 + most) / 2 if has_one else 1.0
-    return np.array([low, high]).clip(_NEAREST_ZERO, _NEAREST_ONE)
+    return off_the_ends(np.array([low, high]))

@@ -10,11 +10,14 @@ _LEAST_POSITIVE = math.ulp(0.0)
 
 
 def column(name: object) -> str:
-    """Quote a column's name, and read it in double precision."""
+    """Read a column in double precision."""
+    return f"CAST({_quoted(name)} AS DOUBLE PRECISION)"
+
+
+def _quoted(name: object) -> str:
     if not isinstance(name, str) or not name or "\0" in name:
         raise InputError(f"column is {name!r}. Pass the name of the column of scores.")
-    quoted = name.replace('"', '""')
-    return f'CAST("{quoted}" AS DOUBLE PRECISION)'
+    return '"' + name.replace('"', '""') + '"'
 
 
 def number(value: float) -> str:
@@ -35,10 +38,12 @@ def clipped(value: str, low: float, high: float) -> str:
     return f"CASE {ends} ELSE {value} END"
 
 
-def where_valid(score: str, result: str, probabilities: bool) -> str:
+def where_valid(name: str, result: str, probabilities: bool) -> str:
     """Give `result` for a usable score, and NULL for any other."""
+    score = column(name)
+    is_number = f"{_quoted(name)} = {score}"  # SQLite casts any text to a number.
     valid = f"{score} BETWEEN 0 AND 1" if probabilities else f"ABS({score}) / 2 < 9e307"
-    return f"CASE WHEN {valid} THEN {result} END"
+    return f"CASE WHEN {is_number} AND {valid} THEN {result} END"
 
 
 def pieces(score: str, cuts: Sequence[float], results: Sequence[str]) -> str:

@@ -32,8 +32,3 @@ class StepCalibrator(PostHocCalibrator):
 
     def _map_sql(self, score: str) -> str:
         return _sql.pieces(score, self.cuts_.tolist(), [_sql.number(v) for v in self.values_])
-
-
-def inside(probabilities: Floats) -> Floats:
-    """Undo any rounding to exactly 0 or 1, as under extreme weights."""
-    return np.clip(probabilities, 1e-280, 1 - 2.0**-53)

@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike
 
 from calkit._docstrings import shared_parameters
 from calkit._fits.isotonic import venn_abers_bounds
+from calkit._logodds import off_the_ends
 from calkit._tally import Tally
 from calkit._types import Floats
 from calkit.calibrators import _fields
-from calkit.calibrators._steps import StepCalibrator, inside
+from calkit.calibrators._steps import StepCalibrator
 
 
 @shared_parameters
@@ -73,4 +74,4 @@ class VennAbers(StepCalibrator):
         self.cuts_, starts = cuts, np.append(-np.inf, cuts)
         self.lower_ = lower[np.searchsorted(scores, starts, side="right")]
         self.upper_ = upper[np.searchsorted(scores, starts, side="left")]
-        self.values_ = inside(self.upper_ / (1 - self.lower_ + self.upper_))
+        self.values_ = off_the_ends(self.upper_ / (1 - self.lower_ + self.upper_))

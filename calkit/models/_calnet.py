@@ -1,6 +1,7 @@
 """Cal-Net as an estimator."""
 
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from calkit._docstrings import shared_parameters
-from calkit._errors import InputError
+from calkit._errors import InputError, warn
 from calkit._inputs.labels import Labels
 from calkit._inputs.options import check_flag, read_generator, read_share, read_whole
 from calkit._inputs.table import Table, read_table
@@ -22,23 +23,24 @@ from calkit._inputs.training import (
     read_stream_classes,
 )
 from calkit._kernels.threads import chunks
-from calkit._logodds import expit
+from calkit._logodds import expit, logit, off_the_ends
 from calkit._types import Array, Floats
 from calkit.calibrators import _fields
 from calkit.calibrators._base import Calibrator, read_outcomes
-from calkit.calibrators._steps import inside
 from calkit.metrics import log_loss
 from calkit.models._features import Encoding
 from calkit.models._rows import Rows
 from calkit.models._settings import Settings
-from calkit.models._trained import PARTS, Trained, read_networks
-from calkit.models._tuning import Change, hold_out, read_stages, search
+from calkit.models._trained import PARTS, Trained, read_networks, read_totals
+from calkit.models._tuning import Change, Search, hold_outs, is_small, read_stages
 from calkit.models._weights import primary_logits
 
 if TYPE_CHECKING:
     import torch
 
 _CHUNK_ROWS = 1 << 13
+_FEWEST_FIRST_ROWS = 50
+_FLAT_LOG_ODDS = 0.02
 
 
 @shared_parameters
@@ -57,7 +59,8 @@ class CalNet(Calibrator):
     hidden_units, monotonic_units : int, default 10
     l2 : float, optional
         The penalty is l2 / rows times half the squared weights. By default 5, or 10 when a class
-        has under 200 rows.
+        has under 200 rows. With under 100 rows for each hidden weight, the default is then
+        multiplied or divided by 3 for as long as that helps on held-out rows.
     cross_entropy_weight, balanced_weight, histogram_weight, t_test_weight : float, optional
         As in `CalNetLoss`.
     n_networks : int, default 1
@@ -66,7 +69,7 @@ class CalNet(Calibrator):
         Choose the width, `l2` and the loss weights by log loss on held-out rows, one after the
         other. ``{parameter: values}`` tries those instead, in that order.
     validation_fraction : float, default 0.2
-        The share of rows held out for `tune`. The final networks are trained on all rows.
+        The share of rows held out for such choices. The final networks are trained on all rows.
     max_iter : int, default 200
         Iterations of full-batch L-BFGS.
     batch_size : int, optional
@@ -85,9 +88,9 @@ class CalNet(Calibrator):
     history_ : list of dict
         For each network, the four losses by name, at each iteration, epoch or `partial_fit`.
     best_params_ : dict
-        What `tune` changed.
+        What was chosen on held-out rows.
     tuning_ : list of dict
-        The "changes" and "log_loss" of each candidate that `tune` tried.
+        The "changes" and "log_loss" of each candidate that was tried.
 
     Examples
     --------
@@ -106,7 +109,7 @@ class CalNet(Calibrator):
 
     _saved: ClassVar = Calibrator._saved | {
         "_column_names": lambda names: names and _fields.each(_fields.text, names),
-        "class_totals_": lambda totals: np.array(_fields.each(_fields.non_negative, totals)),
+        "class_totals_": read_totals,
         "best_params_": _fields.mapping,
         "tuning_": lambda results: _fields.each(_fields.mapping, results),
         "encoding_": Encoding.read,
@@ -187,7 +190,9 @@ class CalNet(Calibrator):
         settings, stages = self._settings({}), read_stages(self.tune, self.get_params())
         share = read_share(self.validation_fraction, "validation_fraction", 0.2)
         check_flag(self.progress, "progress")
-        if (X_val is None) != (y_val is None) or (X_val is not None and not stages):
+        if (X_val is not None or y_val is not None or sample_weight_val is not None) and (
+            X_val is None or y_val is None or not stages
+        ):
             raise InputError("X_val and y_val serve tune. Pass both and set tune, or pass neither.")
         rng = read_generator(self.random_state)
         seeds = self._seeds(rng)
@@ -195,23 +200,34 @@ class CalNet(Calibrator):
         new = type(self)(**self.get_params())
         rows = new._start(X, y, sample_weight, *read_outcomes(y, self.pos_label)).pooled()
         check_both_classes(*rows.class_totals[::-1])
-        runs = len(seeds) + sum(map(len, stages)) + bool(stages)
-        with progress_bar(runs * settings.steps, self.progress) as tick:
-            if stages:
-                if X_val is None:
-                    part, held = hold_out(rows, share, rng)
-                else:
-                    part, held = rows, new._more_rows(X_val, y_val, sample_weight_val)
+        measures_l2 = settings.l2 is None and is_small(rows, settings)
+        if X_val is not None:
+            splits = [(rows, new._validation_rows(X_val, y_val, sample_weight_val))]
+        else:
+            splits = hold_outs(rows, share, rng) if stages or measures_l2 else []
+        trials = 1 + sum(map(len, stages)) + 2 * measures_l2
+        with progress_bar(
+            (len(seeds) + trials * len(splits)) * settings.steps, self.progress
+        ) as tick:
 
-                def loss_of(changes: Change) -> float:
-                    network = train(part, self._settings(changes), seeds[0], tick)
-                    predicted = _average([network], held.inputs)
-                    return log_loss(held.events, predicted, sample_weight=held.weights)
+            def loss_of(changes: Change) -> float:
+                trial = self._settings(changes)
+                return fmean(
+                    _log_loss(train(part, trial, seeds[0], tick), held) for part, held in splits
+                )
 
-                new.best_params_, new.tuning_ = search(stages, loss_of)
+            if splits:
+                search = Search(loss_of)
+                if measures_l2:
+                    search.walk_l2(settings.l2_for(splits[0][0].class_totals))
+                for stage in stages:
+                    search.improves(stage)
+                new.best_params_, new.tuning_ = search.best, search.results
             settings = self._settings(new.best_params_)
             new.networks_ = [train(rows, settings, seed, tick) for seed in seeds]
         new.class_totals_ = rows.class_totals
+        if np.ptp(logit(_average(new.networks_, rows.inputs[:_CHUNK_ROWS]))) < _FLAT_LOG_ODDS:
+            warn("CalNet found no signal, and predicts the same for all. Add rows, or lower l2.")
         return self._adopt(new)
 
     def partial_fit(
@@ -223,8 +239,8 @@ class CalNet(Calibrator):
     ) -> Self:
         """Learn from more rows, in one pass of Adam over minibatches (of 256 by default).
 
-        The first rows seen fix the standardising and the categories, so make them typical. The
-        prevalence is that of all rows so far. `tune` has no effect.
+        The first rows seen fix the standardising and the categories, so make them typical.
+        `tune` has no effect.
 
         Parameters
         ----------
@@ -244,9 +260,17 @@ class CalNet(Calibrator):
         if self.__sklearn_is_fitted__():
             if classes is not None and set(np.ravel(classes)) != set(self.classes_):
                 raise InputError(f"classes is {classes!r}, but was {self.classes_.tolist()}.")
-            rows, before = new._adopt(self)._more_rows(X, y, sample_weight), self.networks_
+            rows, before = (
+                new._adopt(self)._more_rows(X, y, sample_weight, gaps=True),
+                self.networks_,
+            )
         else:
             rows = new._start(X, y, sample_weight, *read_stream_classes(y, classes, self.pos_label))
+            if len(rows) < _FEWEST_FIRST_ROWS:
+                warn(
+                    f"The first call fixes the scaling and the categories for good, and has only "
+                    f"{len(rows)} rows. Start with a few hundred typical ones."
+                )
         new.class_totals_ = totals = new.class_totals_ + rows.class_totals
         settings = self._settings(new.best_params_)
         new.networks_ = [
@@ -286,9 +310,9 @@ class CalNet(Calibrator):
 
     def _check_loaded(self) -> None:
         super()._check_loaded()
-        self.n_features_in_ = self.encoding_.columns
+        self.n_features_in_ = len(self.encoding_.names)
         widths = {network.weights["hidden_weights"].shape[1] for network in self.networks_}
-        if widths != {self.encoding_.inputs} or len(self.class_totals_) != 2:
+        if widths != {self.encoding_.inputs}:
             raise ValueError("its networks do not match its columns")
 
     def _settings(self, changes: Change) -> Settings:
@@ -313,28 +337,30 @@ class CalNet(Calibrator):
         events, weights = _outcomes(X, table, y, labels, sample_weight)
         self.classes_, self.event_ = classes, labels.positive
         self.encoding_ = Encoding.fit(table, weights)
-        self.class_totals_, self.best_params_, self.tuning_ = np.zeros(2), {}, []
+        self.class_totals_ = np.zeros(2)
+        self.best_params_, self.tuning_ = {}, []
         return Rows(self.encoding_.encode(table), events, weights)
 
-    def _more_rows(self, X: Any, y: Any, sample_weight: Any) -> Rows:
-        table = self._table(X)
+    def _validation_rows(self, X: Any, y: Any, sample_weight: Any) -> Rows:
+        try:
+            return self._more_rows(X, y, sample_weight)
+        except InputError as error:
+            raise InputError(f"In the validation rows (X_val, y_val): {error}") from None
+
+    def _more_rows(self, X: Any, y: Any, sample_weight: Any, *, gaps: bool = False) -> Rows:
+        table = self._table(X, gaps=gaps)
         labels = labels_among(y, self.classes_, event_column(self.classes_, self.event_))
         return Rows(self.encoding_.encode(table), *_outcomes(X, table, y, labels, sample_weight))
 
-    def _table(self, X: Any) -> Table:
+    def _table(self, X: Any, *, gaps: bool = False) -> Table:
         known = self.encoding_
         try:
             if hasattr(X, "columns") or len(getattr(X, "shape", ())) == 2:
                 validate_data(self, X, skip_check_array=True, reset=False)
         except ValueError as error:
             raise InputError(str(error)) from None
-        table = read_table(X, text_positions=known.texts, missing=known.takes_missing)
-        if len(table.names) != known.columns:
-            raise InputError(
-                f"X has {len(table.names)} features, but CalNet is expecting {known.columns} "
-                "features as input."
-            )
-        known.warn_of_unseen(table)
+        table = read_table(X, text_positions=known.texts, missing=gaps or known.takes_missing)
+        known.check(table)
         return table
 
 
@@ -348,10 +374,14 @@ def _outcomes(
     return events, np.ones(table.rows) if weights is None else weights.astype(np.float64)
 
 
+def _log_loss(network: Trained, rows: Rows) -> float:
+    return log_loss(rows.events, _average([network], rows.inputs), sample_weight=rows.weights)
+
+
 def _average(networks: Sequence[Trained], inputs: Array) -> Floats:
     total = np.zeros(len(inputs))
     for rows in chunks(len(inputs), _CHUNK_ROWS):
         block = inputs[rows].T.astype(np.float64)
         for network in networks:
             total[rows] += expit(primary_logits(network.weights, block))
-    return inside(total / len(networks))
+    return off_the_ends(total / len(networks))

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from calkit._errors import InputError, warn
+from calkit._inputs.arrays import describe
 from calkit._inputs.table import Table
 from calkit._kernels.threads import chunks, map_in_order
 from calkit._logodds import logit
@@ -23,13 +24,14 @@ _FARTHEST = 1e6  # Standard deviations. A wild value must not overflow float32.
 class Encoding:
     """Inputs are the standardised numbers, flags for missing ones, then one-hot categories."""
 
+    names: list[str]  # The user's columns, as messages give them.
     numbers: list[int]  # Positions among the user's columns.
     means: Floats
     scales: Floats
     flagged: list[int]  # Positions among the numbers.
     texts: list[int]
     categories: list[list[str | None]]
-    log_odds_between: Floats | None  # Set for a lone column of probabilities.
+    log_odds_between: Floats | None  # Set when the columns are a model's probabilities.
 
     @classmethod
     def fit(cls, table: Table, weights: Floats) -> Self:
@@ -48,6 +50,7 @@ class Encoding:
             name = table.names[table.number_positions[np.isinf(scales).argmax()]]
             raise InputError(f"{name} holds numbers too large to standardise. Rescale them.")
         return cls(
+            table.names,
             table.number_positions,
             np.nan_to_num(means),
             np.nan_to_num(scales, nan=1.0),
@@ -65,9 +68,10 @@ class Encoding:
             _fields.whole_numbers(saved[name]).tolist() for name in ("numbers", "flagged", "texts")
         )
         means, scales = (_fields.array(saved[name], 1) for name in ("means", "scales"))
+        names = _fields.each(_fields.text, saved["names"])
         categories = _fields.each(_read_categories, saved["categories"])
         _fields.require(
-            sorted(numbers + texts) == list(range(len(numbers + texts)))
+            sorted(numbers + texts) == list(range(len(names)))
             and len(numbers) == len(means) == (scales > 0).sum() == len(scales)
             and set(flagged) <= set(range(len(numbers)))
             and len(texts) == len(categories),
@@ -75,12 +79,7 @@ class Encoding:
         )
         clip = saved["log_odds_between"]
         clip = None if clip is None else _fields.inner_range(clip)
-        return cls(numbers, means, scales, flagged, texts, categories, clip)
-
-    @property
-    def columns(self) -> int:
-        """How many columns the user's table has."""
-        return len(self.numbers) + len(self.texts)
+        return cls(names, numbers, means, scales, flagged, texts, categories, clip)
 
     @property
     def inputs(self) -> int:
@@ -115,8 +114,26 @@ class Encoding:
             start += len(known)
         return inputs
 
-    def warn_of_unseen(self, table: Table) -> None:
-        """Name text that training did not see: it may be a known category, spelt another way."""
+    def check(self, table: Table) -> None:
+        """Refuse a table unlike training's, and warn of values that training did not see."""
+        if len(table.names) != len(self.names):
+            raise InputError(
+                f"X has {len(table.names)} features, but CalNet is expecting {len(self.names)} "
+                "features as input."
+            )
+        if table.names != self.names and sorted(table.names) == sorted(self.names):
+            raise InputError("X has its columns in another order than in training. Reorder them.")
+        if self.log_odds_between is not None:
+            scores = table.numbers(slice(None))
+            if (outside := (scores < 0) | (scores > 1)).any():
+                found = describe(scores, outside.argmax(), "X")
+                raise InputError(f"{found}, but the model was trained on probabilities.")
+        gaps = [np.isnan(table.numbers(rows)).any(axis=0) for rows in _chunks(table)]
+        if unflagged := set(np.flatnonzero(np.any(gaps, axis=0)).tolist()) - set(self.flagged):
+            warn(
+                f"{table.names[self.numbers[min(unflagged)]]} has missing values, and had none "
+                "in training. They are scored as its mean."
+            )
         for position, known in zip(self.texts, self.categories, strict=True):
             unseen = set(table.texts[position]) - {*known, None}
             if unseen and len(known) < MOST_CATEGORIES:
@@ -136,10 +153,13 @@ def _numbers(table: Table, rows: slice, log_odds_between: Floats | None) -> Floa
 
 
 def _probability_range(table: Table, used: Array) -> Floats | None:
-    """Find a lone column within [0, 1]. As it stands, small probabilities would all look alike."""
-    if len(table.names) > 1 or table.texts:
+    """Find a model's one or two columns. As they stand, small probabilities would look alike."""
+    if len(table.names) > 2 or table.texts:
         return None
-    values = np.unique(table.numbers(slice(None))[used])
+    values = table.numbers(slice(None))[used]
+    if values.shape[1] == 2 and not np.allclose(values.sum(axis=1), 1):
+        return None
+    values = np.unique(values)
     values = values[~np.isnan(values)]
     return stand_ins(values) if len(values) > 2 and values[0] >= 0 and values[-1] <= 1 else None
 

@@ -5,8 +5,9 @@ from contextlib import nullcontext
 from typing import NamedTuple
 
 from calkit._errors import InputError
-from calkit._inputs.options import read_share, read_whole
+from calkit._inputs.options import check_flag, read_whole
 from calkit._logodds import logit
+from calkit.models._outcomes import read_prevalence
 from calkit.models._torch import Tensor, functional, nn, torch
 
 
@@ -64,8 +65,9 @@ class CalNetHead(nn.Module):
     ) -> None:
         super().__init__()
         self.in_features = read_whole(in_features, "in_features", least=1)
+        check_flag(monotonic, "monotonic")
         self.monotonic = monotonic
-        start = float(logit(read_share(prevalence, "prevalence", 0.01)))
+        start = float(logit(read_prevalence(prevalence)))
         self.w = nn.Parameter(glorot(1, self.in_features, generator)[0])
         self.b = nn.Parameter(torch.tensor(start))
         self.log_c, self.d = nn.Parameter(torch.tensor(0.0)), nn.Parameter(torch.tensor(0.0))

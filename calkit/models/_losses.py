@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from calkit._docstrings import shared_parameters
 from calkit._errors import InputError
-from calkit._inputs.options import read_non_negative, read_positive, read_share, read_whole
+from calkit._inputs.options import read_non_negative, read_positive, read_whole
 from calkit.metrics._binned import HISTOGRAM_PRIOR
 from calkit.models._head import CalNetOutput
-from calkit.models._outcomes import Outcomes
+from calkit.models._outcomes import Outcomes, read_prevalence
 from calkit.models._torch import Tensor, functional, nn, torch
 
 _LEAST_SPREAD = 1e-4
@@ -68,7 +68,7 @@ class CalNetLoss(nn.Module):
         t_test_limit: float = _T_TEST_LIMIT,
     ) -> None:
         super().__init__()
-        self.prevalence = read_share(prevalence, "prevalence", 0.01)
+        self.prevalence = read_prevalence(prevalence)
         self.bins = read_whole(bins, "bins", least=1)
         self.prior = read_non_negative(prior, "prior")
         self.t_test_limit = read_positive(t_test_limit, "t_test_limit")
@@ -138,7 +138,7 @@ def balanced_loss(
         The share of events in the whole training set. The mean over batches is then unbiased.
     """
     outcomes = Outcomes.read(logits, target, sample_weight)
-    return _balanced(outcomes.flat(logits), outcomes, read_share(prevalence, "prevalence", 0.01))
+    return _balanced(outcomes.flat(logits), outcomes, read_prevalence(prevalence))
 
 
 @shared_parameters

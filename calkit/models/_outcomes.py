@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 from calkit._errors import InputError
+from calkit._inputs.options import read_share
 from calkit.models._torch import Tensor, torch
 
 
@@ -18,6 +19,11 @@ class Outcomes:
     @classmethod
     def read(cls, logits: Tensor, target: Tensor, sample_weight: Tensor | None) -> Self:
         """Check that there is a 0 or 1, and any weight, for each logit."""
+        if not isinstance(logits, Tensor):
+            raise InputError(
+                f"logits is of type {type(logits).__name__}. Pass a tensor, such as the head's "
+                ".primary or .secondary."
+            )
         if logits.numel() == 0:
             raise InputError("logits has no rows. Pass at least one.")
         events = _like(logits, target, "target")
@@ -52,6 +58,12 @@ class Outcomes:
     def has_both(self) -> Tensor:
         """Whether both classes have weight. A tensor, so that a GPU need not wait."""
         return self.class_shares.any(dim=1).all()
+
+
+def read_prevalence(value: object) -> float:
+    """Return the share of events, which may come as `labels.float().mean()`."""
+    single = isinstance(value, Tensor) and value.numel() == 1
+    return read_share(value.item() if single else value, "prevalence", 0.01)  # type: ignore[attr-defined]
 
 
 def _as_shares(weights: Tensor) -> Tensor:

@@ -47,3 +47,10 @@ def _read_network(value: Any) -> Trained:
         _fields.require(shapes[0] == shapes[1] == shapes[2], "moments shaped like the weights")
         moments = Moments(int(_fields.non_negative(saved["steps"])), means, squares)
     return Trained(weights, history, moments, _fields.flag(fields["settled"]))
+
+
+def read_totals(value: Any) -> Floats:
+    """Read the weight of the non-events, and of the events."""
+    totals = _fields.array(value, 1)
+    _fields.require(len(totals) == 2 and totals.min() >= 0, "two totals")
+    return totals

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from calkit._errors import InputError
 from calkit._kernels.threads import chunks
 from calkit._types import Floats, Indexes
+from calkit.models._level import with_steady_level
 from calkit.models._losses import CalNetLoss
 from calkit.models._network import Network, as_floats
 from calkit.models._outcomes import Outcomes
@@ -24,6 +25,7 @@ Tick: TypeAlias = Callable[[int], object]
 
 _LBFGS_MEMORY = 10
 _ONLINE_BATCH_ROWS, _ONLINE_WARM_STEPS, _ONLINE_FLOOR = 256, 100, 0.1
+_FEWEST_STEPS_PER_EPOCH = 50  # Pooled, a large table of categories may be one batch.
 _QUIET_SECONDS = 3
 
 
@@ -33,7 +35,13 @@ def progress_bar(steps: int, wanted: bool) -> Iterator[Tick]:
     watched = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
     hidden = not (wanted and watched)
     with tqdm(total=steps, desc="Cal-Net", delay=_QUIET_SECONDS, disable=hidden) as bar:
-        yield bar.update
+
+        def tick(count: int) -> None:
+            bar.total = max(bar.total, bar.n + count)  # A search may take more fits than planned.
+            bar.update(count)
+
+        yield tick
+        bar.total = bar.n
 
 
 def train(rows: Rows, settings: Settings, seed: int, tick: Tick) -> Trained:
@@ -49,7 +57,11 @@ def train(rows: Rows, settings: Settings, seed: int, tick: Tick) -> Trained:
 
 
 def train_further(
-    before: Trained | None, rows: Rows, totals: Floats, settings: Settings, seed: int
+    before: Trained | None,
+    rows: Rows,
+    totals: Floats,
+    settings: Settings,
+    seed: int,
 ) -> Trained:
     """Make one pass over new rows. `totals` counts the classes in all rows so far."""
     with _own_modes(settings.device):
@@ -68,13 +80,15 @@ def train_further(
             decay = 0 if settled else (1 + (steps + step) / _ONLINE_WARM_STEPS) ** -0.5
             return float(settings.learning_rate * max(decay, _ONLINE_FLOOR))
 
+        start = network.weights()
         order = np.random.default_rng([seed, steps]).permutation(len(rows))
         batches = _batches(order, settings.batch_size or _ONLINE_BATCH_ROWS)
         losses = _pass(task, optimiser, rows, batches, rate)
         moments = _moments(optimiser, network, steps + len(batches))
-        return task.result(
-            np.vstack([history, losses]), moments, settled=bool(before and before.settled)
-        )
+        settled = bool(before and before.settled)
+        after = task.result(np.vstack([history, losses]), moments, settled=settled)
+    seen = float((totals - rows.class_totals).min())
+    return replace(after, weights=with_steady_level(start, after.weights, rows, seen))
 
 
 @dataclass(frozen=True)
@@ -165,7 +179,9 @@ def _epochs(
     assert settings.batch_size is not None
     optimiser, history = torch.optim.Adam(task.network.parameters()), []
     for epoch in range(settings.epochs):
-        batches = _batches(rng.permutation(len(rows)), settings.batch_size)
+        batches: list[Indexes] = []
+        while len(batches) < _FEWEST_STEPS_PER_EPOCH:
+            batches += _batches(rng.permutation(len(rows)), settings.batch_size)
         done = (epoch + np.arange(len(batches)) / len(batches)) / settings.epochs
         rates = settings.learning_rate * (1 + np.cos(np.pi * done)) / 2
         history.append(_pass(task, optimiser, rows, batches, rates.item))
@@ -184,7 +200,8 @@ def _pass(
     batches: list[Indexes],
     rate: Callable[[int], float],
 ) -> Floats:
-    mean_weight, sums = rows.weights.sum() / len(batches), torch.zeros(len(PARTS))
+    mean_weight = rows.weights[np.concatenate(batches)].sum() / len(batches)
+    sums = torch.zeros(len(PARTS))
     for step, chosen in enumerate(batches):
         batch = rows.take(chosen)
         share = float(batch.weights.sum() / mean_weight)  # A heavy batch counts for more.

@@ -1,5 +1,6 @@
 """Choose settings by log loss on rows that are held out."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from calkit._errors import InputError
 from calkit._inputs.options import check_flag
+from calkit._types import Array
 from calkit.models._rows import Rows
 from calkit.models._settings import Settings
 
@@ -18,14 +20,17 @@ _STAGES: list[list[Change]] = [
     [{"l2": 1.0}, {"l2": 2.5}, {"l2": 20.0}],
     [_NO_EXTRAS, {"balanced_weight": 0.0}, _NO_EXTRAS | {"balanced_weight": 0.0}],
 ]
-_FEWEST_OF_A_CLASS = 5
+_MOST_L2_RISES, _SAME_LOSS = 8, 0.002
+_ROWS_PER_WEIGHT = 100
+_FEWEST_OF_A_CLASS, _HELD_OF_A_CLASS, _MOST_SPLITS = 5, 60, 3
 
 
 def read_stages(tune: object, parameters: Mapping[str, Any]) -> list[list[Change]]:
     """Return the changes to try, in groups of alternatives."""
     if not isinstance(tune, Mapping):
         check_flag(tune, "tune")
-        return _STAGES if tune else []
+        # Without the cross-entropy, the last stage would leave no loss at all.
+        return _STAGES[: 3 if parameters["cross_entropy_weight"] else 2] if tune else []
     stages = []
     for name, values in tune.items():
         if name not in Settings.__dataclass_fields__:
@@ -38,32 +43,85 @@ def read_stages(tune: object, parameters: Mapping[str, Any]) -> list[list[Change
     return stages
 
 
-def search(
-    stages: list[list[Change]], loss_of: Callable[[Change], float]
-) -> tuple[Change, list[dict[str, Any]]]:
-    """Try each stage's changes on top of the best so far; return the best, and all results."""
-    results: list[dict[str, Any]] = [{"changes": {}, "log_loss": loss_of({})}]
-    best = results[0]
-    for stage in stages:
-        candidates = [best["changes"] | change for change in stage]
-        results += [{"changes": changes, "log_loss": loss_of(changes)} for changes in candidates]
-        best = min(results, key=lambda result: result["log_loss"])
-    return best["changes"], results
+class Search:
+    """Tries changes to the settings, and keeps the best."""
+
+    def __init__(self, loss_of: Callable[[Change], float]) -> None:
+        self._loss_of = loss_of
+        self.results: list[dict[str, Any]] = [{"changes": {}, "log_loss": loss_of({})}]
+
+    @property
+    def best(self) -> Change:
+        """The changes with the lowest loss so far."""
+        return dict(min(self.results, key=lambda result: result["log_loss"])["changes"])
+
+    def improves(self, stage: list[Change]) -> bool:
+        """Try each change on top of the best so far, and say whether one was better."""
+        before = self.best
+        for changes in (before | change for change in stage):
+            self.results.append({"changes": changes, "log_loss": self._loss_of(changes)})
+        return self.best != before
+
+    def walk_l2(self, start: float) -> None:
+        """Raise the penalty for as long as that helps, or else lower it."""
+        for step in range(1, _MOST_L2_RISES + 1):
+            if not self.improves([{"l2": start * 3**step}]):
+                break
+        first, *others = (result["log_loss"] for result in self.results)
+        # A penalty that flattens the network scores the same when raised, or lowered a little.
+        if min(others) > first * (1 - _SAME_LOSS):
+            for l2 in (start / 3, start / 9):
+                if not self.improves([{"l2": l2}]) and self.results[-1]["log_loss"] > first * (
+                    1 + _SAME_LOSS
+                ):
+                    break
 
 
-def hold_out(rows: Rows, share: float, rng: np.random.Generator) -> tuple[Rows, Rows]:
-    """Split each class at random. Weights of 2 or more are split like the rows they count."""
-    copies = np.maximum(np.round(rows.weights), 1).clip(max=2**53).astype(np.int64)
-    held = rng.binomial(copies, share) / copies
+def is_small(rows: Rows, settings: Settings) -> bool:
+    """Say whether the right penalty depends so much on the noise that it must be measured."""
+    weights = rows.inputs.shape[1] * settings.hidden_units
+    return len(rows) < _ROWS_PER_WEIGHT * weights and can_hold_out(rows)
+
+
+def can_hold_out(rows: Rows) -> bool:
+    """Say whether each class has enough rows to split."""
+    return bool(np.bincount(rows.events, _copies(rows), 2).min() >= _FEWEST_OF_A_CLASS)
+
+
+def hold_outs(rows: Rows, share: float, rng: np.random.Generator) -> list[tuple[Rows, Rows]]:
+    """Split pooled rows into (training, validation), several times if a class is small."""
+    if not can_hold_out(rows):
+        raise InputError(
+            f"tune needs at least {_FEWEST_OF_A_CLASS} different rows of each class. "
+            "Set tune=False."
+        )
+    copies = _copies(rows)
+    fewest = np.bincount(rows.events, copies, 2).min()
+    splits = min(math.ceil(_HELD_OF_A_CLASS / share / fewest), _MOST_SPLITS)
+    return [_hold_out(rows, copies, share, rng) for _ in range(splits)]
+
+
+def _copies(rows: Rows) -> Array:
+    """Return how many separate observations each pooled row stands for.
+
+    A weight alone does not say: split, a survey's row would be on both sides, and reward
+    overfitting. Inputs that occur with both outcomes were truly observed again.
+    """
+    twins = (rows.inputs[1:] == rows.inputs[:-1]).all(axis=1)
+    repeated = np.append(twins, False) | np.append(False, twins)
+    return np.where(repeated, np.round(rows.weights).clip(1, 2**53), 1).astype(np.int64)
+
+
+def _hold_out(
+    rows: Rows, copies: Array, share: float, rng: np.random.Generator
+) -> tuple[Rows, Rows]:
+    held = np.zeros(len(rows))
     for label in (0, 1):
-        if copies[rows.events == label].sum() < _FEWEST_OF_A_CLASS:
-            raise InputError(
-                f"tune needs at least {_FEWEST_OF_A_CLASS} rows of each class. Set tune=False."
-            )
-        single = rng.permutation(np.flatnonzero((rows.events == label) & (copies == 1)))
-        count = round(share * len(single))
-        held[single] = np.arange(len(single)) < np.clip(count, 1, len(single) - 1)
-    parts = [Rows(rows.inputs, rows.events, rows.weights * part) for part in (1 - held, held)]
-    if not parts[0].class_totals.all() or not parts[1].weights.any():
-        raise InputError("validation_fraction leaves too few rows on one side. Set tune=False.")
-    return parts[0].pooled(), parts[1].pooled()
+        members = rng.permutation(np.flatnonzero(rows.events == label))
+        total = int(copies[members].sum())
+        wanted = np.clip(round(share * total), 1, total - 1)
+        # Each row gives its share of copies, rounded up or down so that the total is right.
+        running = np.floor(np.cumsum(copies[members]) / total * wanted)
+        held[members] = np.diff(running, prepend=0) / copies[members]
+    kept, held_out = (Rows(rows.inputs, rows.events, rows.weights * x) for x in (1 - held, held))
+    return kept.pooled(), held_out.pooled()

@@ -81,6 +81,8 @@ def _draw(
     lines, entries = {}, list[Entry](earlier)
     for index, (name, curve) in enumerate(curves.items(), start=len(earlier)):
         style, x = look(index), place(curve.scores) if of_probabilities else curve.scores
+        if on_logit and of_probabilities:  # A line out to 0 or 1 would pass for part of the map.
+            x = np.where((curve.scores > 0) & (curve.scores < 1), x, np.nan)
         (lines[name],) = ax.plot(
             x, place(curve.values), color=style.colour, linestyle=style.dashes, label=name
         )

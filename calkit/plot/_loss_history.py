@@ -60,7 +60,8 @@ def loss_history(model: "CalNet", *, axes: Any = None) -> HistoryDisplay:
     --------
     >>> from calkit import plot
     >>> from calkit.models import CalNet
-    >>> list(plot.loss_history(CalNet().fit([[1], [2], [3]], [0, 1, 1])).axes_)
+    >>> model = CalNet(l2=1).fit([[1], [2], [3]] * 20, [0, 1, 1] * 20)
+    >>> list(plot.loss_history(model).axes_)
     ['cross_entropy', 'balanced', 'histogram', 't_test']
     """
     histories = getattr(model, "history_", None)

@@ -142,3 +142,22 @@ def test_scores_for_the_other_class_get_a_warning(method):
 def test_bad_input_names_its_cause(calibrator, arguments, message):
     with pytest.raises(InputError, match=message):
         calibrator.fit(*arguments)
+
+
+@pytest.mark.parametrize("method", [c.BBQ, c.HistogramBinning])
+def test_binning_does_not_depend_on_the_scale_of_scores(method):
+    p, y = distorted(5000, -5.4)
+    plain, points = (
+        method(input="score").fit(x, y).calibrate(x) for x in (np.log(p), 600 + 40 * np.log(p))
+    )
+    assert points == approx(plain, 1e-6)
+
+
+def test_fixed_bins_that_all_scores_miss_get_a_warning():
+    with pytest.warns(UserWarning, match="one bin"):
+        c.HistogramBinning(strategy="uniform").fit([0.001, 0.002], [0, 1])
+
+
+def test_a_known_offset_ignores_the_rows_it_is_fitted_on():
+    shift = c.PriorShift(sampling_rate=0.01).fit([0, 1], [0, 1])
+    assert shift.calibrate([0.001, 0.9]) == approx([1 / 99_901, 9 / 109])

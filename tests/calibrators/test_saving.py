@@ -1,6 +1,8 @@
 import json
 import os
 import pickle
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 from pytest import approx
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 
 import calkit
@@ -115,3 +118,16 @@ def test_an_edited_file(edit, message, path):
     path.write_text(json.dumps(document))
     with pytest.raises(InputError, match=message):
         calkit.load(path)
+
+
+@pytest.mark.parametrize("method", [c.Platt, c.Isotonic, c.AutoCalibrator])
+def test_a_calibrator_saved_alone_takes_the_classifiers_own_margins(method, path):
+    X, labels = P[:, None], np.array(["ok", "fraud"])[Y]
+    model = c.CalibratedModel(RidgeClassifier(), method(), pos_label="fraud").fit(X, labels)
+    model.calibrator_.save(path)
+    loaded, margins = calkit.load(path), model.estimator_.decision_function(X)
+    assert loaded.calibrate(margins).tolist() == model.calibrate(X).tolist()
+    with closing(sqlite3.connect(":memory:")) as database:
+        query = f"SELECT {loaded.to_sql('m')} FROM (SELECT ? AS m)"
+        served = [database.execute(query, [m]).fetchone()[0] for m in (margins[0], "NA", "")]
+    assert served == [approx(model.calibrate(X)[0]), None, None]

@@ -115,7 +115,7 @@ def test_a_frozen_model_is_only_calibrated():
 
 @pytest.mark.parametrize("cv", [5, GroupKFold(4)])
 def test_groups_stay_whole(cv):
-    groups = np.repeat(np.arange(400), 3)  # Split up, a row's copies would give its label away.
+    groups = np.tile(np.arange(400), 3)  # Split up, a row's copies would give its label away.
     model = CalibratedModel(KNeighborsClassifier(1), c.Isotonic(), cv=cv)
     fitted = model.fit(X[groups], Y[groups], groups=groups).calibrate(X)
     assert 0.02 < fitted.min() < fitted.max() < 0.95
@@ -153,3 +153,17 @@ def test_weights_and_data_frames_reach_a_pipeline():
 def test_bad_settings_name_their_cause(settings, message):
     with pytest.raises(InputError, match=message):
         CalibratedModel(**{"estimator": GaussianNB(), **settings}).fit(X, Y)
+
+
+def test_folds_that_split_a_group_are_refused():
+    folds = [(np.arange(200), np.arange(200, 400))]
+    with pytest.raises(InputError, match="splits a group"):
+        CalibratedModel(GaussianNB(), cv=folds).fit(X, Y, groups=np.arange(400) % 7)
+
+
+def test_a_setting_changed_after_fitting_waits_for_the_next_fit():
+    p, y = distorted(300)
+    fitted = c.Platt().fit(p, y)
+    before = fitted.calibrate(p).tolist()
+    assert fitted.set_params(input="score").calibrate(p).tolist() == before
+    assert fitted.fit(p, y).slope_ == c.Platt(input="score").fit(p, y).slope_

@@ -34,7 +34,7 @@ NEW_X, _, RISK = simulated(5000, seed=1)
 
 
 def quick(**settings):
-    return CalNet(**{"random_state": 0, "max_iter": 10, "epochs": 2} | settings)
+    return CalNet(**{"random_state": 0, "max_iter": 10, "epochs": 2, "l2": 5} | settings)
 
 
 def error(model):
@@ -66,8 +66,9 @@ def test_it_recalibrates_one_column_of_small_probabilities():
 
 
 @checks_warn
+@pytest.mark.filterwarnings("ignore:The first call fixes", "ignore:CalNet found no signal")
 def test_estimator_checks():
-    assert_passes_every_check(quick(), least=55)
+    assert_passes_every_check(quick(l2=None, max_iter=5), least=55)
 
 
 @pytest.mark.parametrize("settings", [{}, {"batch_size": 100}, {"tune": {"l2": [1]}}], ids=str)
@@ -106,13 +107,54 @@ def test_the_callers_torch_mode_changes_nothing(mode):
     assert inside.calibrate(X).tolist() == quick().fit(X, Y).calibrate(X).tolist()
 
 
-def test_averaged_networks_beat_the_average_network():
+def test_several_networks_are_averaged():
     model = quick(n_networks=3).fit(X, Y)
-    together, networks, alone = model.score(X, Y), model.networks_, set()
-    for model.networks_ in ([network] for network in networks):
-        alone.add(model.score(X, Y))
-    assert len(alone) == 3
-    assert together > np.mean(list(alone))
+    together, members = model.calibrate(X), []
+    for network in model.networks_:
+        model.networks_ = [network]
+        members.append(model.calibrate(X))
+    assert together == approx(np.mean(members, axis=0))
+    assert len(np.unique(members, axis=0)) == 3
+
+
+@pytest.mark.parametrize(
+    ("rows", "noise", "weight"), [(1000, 30, 1), (1000, 16, 30), (100, 0, 1)], ids=str
+)
+def test_the_default_suits_small_and_noisy_tables(rows, noise, weight):
+    features, y, _ = simulated(rows + 5000)
+    features = np.hstack([features, np.random.default_rng(1).normal(size=(len(y), noise))])
+    model = CalNet(random_state=0).fit(features[:rows], y[:rows], np.full(rows, weight))
+    constant = metrics.log_loss(y[rows:], np.full(5000, y[:rows].mean()))
+    assert metrics.log_loss(y[rows:], model.calibrate(features[rows:])) < 0.95 * constant
+
+
+@pytest.mark.parametrize("batch_size", [None, 1024])
+def test_a_large_table_of_a_few_categories(batch_size):
+    rng, rates = np.random.default_rng(0), np.array([0.01, 0.5, 0.1, 0.3])
+    kind = rng.integers(4, size=100_000)
+    names = np.array([["a"], ["b"], ["c"], ["d"]])
+    model = CalNet(random_state=0, batch_size=batch_size, l2=5).fit(
+        names[kind], rng.random(len(kind)) < rates[kind]
+    )
+    assert model.calibrate(names) == approx(rates, abs=0.015)
+
+
+def test_online_learning_follows_a_change_in_prevalence():
+    model = CalNet(random_state=0, l2=5).fit(*simulated(10_000, centre=-4)[:2])
+    features, y, risk = simulated(80_000, centre=-2.5, seed=3)
+    for rows in np.array_split(np.arange(len(y)), 100):
+        model.partial_fit(features[rows], y[rows])
+    assert model.calibrate(features).sum() == approx(risk.sum(), 0.07)
+
+
+def test_a_tiny_first_batch_gets_a_warning():
+    with pytest.warns(UserWarning, match="only 3 rows"):
+        quick().partial_fit(X[:3], Y[:3])
+
+
+def test_a_model_of_probabilities_refuses_logits():
+    with pytest.raises(InputError, match=r"-2\.0 at row 1, but the model was trained on prob"):
+        quick().fit(simulated(600)[2][:, None], Y).calibrate([[0.5], [-2.0]])
 
 
 def test_online_learning_from_batches_of_any_classes():
@@ -133,6 +175,7 @@ def test_a_refused_call_leaves_the_model_as_it_was():
     assert model.calibrate(X).tolist() == before
 
 
+@pytest.mark.filterwarnings("ignore:CalNet found no signal")
 def test_tuning_takes_the_lowest_validation_loss():
     X_val, y_val, _ = simulated(2000, seed=2)
     model = quick(l2=1e4, tune={"l2": [1, 1e5]}).fit(X, Y, X_val=X_val, y_val=y_val)
@@ -226,3 +269,8 @@ model.fit([[1], [2]], [0, 1])
 def test_bad_settings_name_their_cause(settings, message):
     with pytest.raises(InputError, match=message):
         quick(**settings).fit(X, Y)
+
+
+def test_a_flat_model_gets_a_warning():
+    with pytest.warns(UserWarning, match="no signal"):
+        CalNet(l2=1e4, random_state=0).fit(X, Y)

@@ -91,3 +91,15 @@ def test_a_gap_is_refused_if_training_had_none():
 def test_bad_features_name_their_cause(features, message):
     with pytest.raises(InputError, match=message):
         CalNet().fit(features, Y)
+
+
+def test_a_gap_in_a_column_that_had_none_gets_a_warning():
+    model = CalNet(max_iter=1).fit(FRAME.assign(age=FRAME.index), Y)
+    with pytest.warns(UserWarning, match=r"X\['age'\] has missing values"):
+        model.calibrate(FRAME.assign(age=np.nan))
+
+
+def test_numbered_columns_must_keep_their_order():
+    frame = pd.DataFrame(np.eye(3))
+    with pytest.raises(InputError, match="another order"):
+        CalNet(max_iter=1).fit(frame, [0, 1, 1]).calibrate(frame[[2, 1, 0]])

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from pytest import approx
 from scipy.special import logit
@@ -41,3 +42,11 @@ def test_what_cannot_be_drawn():
         calibration_map(GaussianNB())
     with pytest.raises(InputError, match="cannot share an x-axis"):
         calibration_map({"p": c.Platt().fit(p, y), "z": c.Isotonic().fit(logit(p), y)})
+
+
+def test_no_line_runs_out_to_a_score_of_zero():
+    rng = np.random.default_rng(0)
+    p = np.append(0, rng.random(2000) ** 9)
+    fitted = c.Platt().fit(p, rng.random(2001) < p**0.5)
+    x, y = calibration_map(fitted, scale="logit").lines_["Platt"].get_data()
+    assert y[np.isfinite(x)] == approx(fitted.calibrate(x[np.isfinite(x)]))
