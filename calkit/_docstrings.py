@@ -22,11 +22,22 @@ strategy : {"uniform", "quantile", "logit"}, default "uniform"
     Non-negative weights. A row of weight 3 counts as three rows.
 pos_label : scalar, optional
     The label of the event. Needed unless labels are 0/1, -1/1 or booleans.""",
-    "intervals": """confidence : float, default 0.95
-    The level of the intervals.
-weight_kind : {"sampling", "counts"}, default "sampling"
+    "confidence": """confidence : float, default 0.95
+    The level of the intervals.""",
+    "weight_kind": """weight_kind : {"sampling", "counts"}, default "sampling"
     How intervals read `sample_weight`: as sampling weights, whose scale does not
     matter, or as counts of identical rows.""",
+    "report_bins": """bins : int or array-like, optional
+    The number of bins, or their edges, for the binned metrics and the diagram. With neither
+    this nor `strategy`, the metrics get 10 equal bins and the diagram chooses its own.
+strategy : {"uniform", "quantile", "logit"}, optional
+    How to place a number of bins. By default, at equal widths.""",
+    "cluster": """cluster : array-like of shape (n,), optional
+    Which rows belong together, such as a patient's visits. Intervals and tests allow for it.""",
+    "random_state": """random_state : int, numpy.random.Generator or None, default 0
+    Seeds the simulation.""",
+    "score": """score : {"brier", "log_loss"}, default "brier"
+    The score to decompose. Log loss suits rare events better.""",
     "input": """input : {"probability", "score"}, default "probability"
     What the scores are: probabilities, or margins and logits, which stand for log-odds.""",
     "event": """pos_label : scalar, optional
@@ -41,6 +52,7 @@ sample_weight : Tensor of that shape, optional
 label : str, optional
     A name for a single model.""",
 }
+_PARAMETERS["intervals"] = "{confidence}\n{weight_kind}".format_map(_PARAMETERS)
 
 
 def shared_parameters(function: Documented) -> Documented:

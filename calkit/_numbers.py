@@ -13,7 +13,7 @@ def significant(value: float, digits: int = 3) -> str:
     if math.isinf(value):
         return "infinite"
     if value == round(value) and abs(value) < 1e15:
-        return f"{value:,.0f}"
+        return f"{value + 0:,.0f}"  # Never "-0".
     while float(f"{value:.{digits}g}") == 1:
         digits += 1
     exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])

@@ -1,7 +1,7 @@
 """The table that every binary diagnostic is a function of."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,7 +11,7 @@ from calkit._inputs.sample import Sample
 from calkit._kernels.threads import Result
 from calkit._sorting import map_sorted_parts, sorted_table
 from calkit._sums import BinSums
-from calkit._types import Floats
+from calkit._types import Floats, Indexes
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +56,35 @@ class Tally:
             sums.event_squares[used],
             sums.nonevent_squares[used],
         )
+
+    def pooled(self, starts: Indexes) -> Self:
+        """Treat each run of scores, from one of `starts` to the next, as tied at its mean."""
+        if len(starts) == len(self.scores):
+            return self
+        squares = (
+            [] if self.event_squares is self.events else [self.event_squares, self.nonevent_squares]
+        )
+        expected, *sums = (
+            np.add.reduceat(column, starts)
+            for column in (self.expected, self.events, self.nonevents, *squares)
+        )
+        lasts = np.append(starts[1:], len(self.scores)) - 1
+        means = np.clip(expected / (sums[0] + sums[1]), self.scores[starts], self.scores[lasts])
+        return self._from_rows(np.array([means, *sums]))
+
+    def part(self, rows: slice) -> Self:
+        """Return a run of the table, without copying it."""
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def as_counts(self) -> Self:
+        """Read each weight as that many rows of weight 1."""
+        return replace(self, event_squares=self.events, nonevent_squares=self.nonevents)
+
+    @property
+    def expected(self) -> Floats:
+        """The events that each score predicts."""
+        counts = self.counts
+        return np.multiply(counts, self.scores, out=counts)
 
     @property
     def counts(self) -> Floats:

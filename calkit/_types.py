@@ -12,3 +12,5 @@ Indexes: TypeAlias = NDArray[np.int64]
 Bins: TypeAlias = int | ArrayLike
 Strategy: TypeAlias = Literal["uniform", "quantile", "logit"]
 WeightKind: TypeAlias = Literal["sampling", "counts"]
+Seed: TypeAlias = "int | np.random.Generator | None"
+Tolerance: TypeAlias = tuple[float | None, float | None] | None

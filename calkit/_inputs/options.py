@@ -2,13 +2,13 @@
 
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, get_args
 
 import numpy as np
 
 from calkit._errors import InputError
-from calkit._inputs.arrays import as_column, as_numbers
+from calkit._inputs.arrays import as_column, as_numbers, describe
 from calkit._types import Floats, Strategy, WeightKind
 
 _MOST_BINS = 1_000_000
@@ -75,6 +75,36 @@ def read_non_negative(value: object, name: str) -> float:
     if not 0 <= (number := _as_float(value)) < math.inf:
         raise InputError(f"{name} is {value!r}. Use a finite number, 0 or more.")
     return number
+
+
+def read_limits(tolerance: Any, name: str) -> tuple[float, float]:
+    """Return a tolerance as two numbers. An end that is None is open."""
+    pair = list(tolerance) if isinstance(tolerance, tuple | list | np.ndarray) else []
+    ends = [
+        end if given is None else _as_float(given)
+        for given, end in zip(pair, (-math.inf, math.inf), strict=False)
+    ]
+    if len(pair) != 2 or not ends[0] < ends[1] or not any(map(math.isfinite, ends)):
+        raise InputError(
+            f"{name} is {tolerance!r:.60}. Pass (low, high), like (0.8, 1.25) or (0.7, None)."
+        )
+    return ends[0], ends[1]
+
+
+def read_extras(add: Any) -> list[str]:
+    """Return the names of the curves to add to a reliability diagram."""
+    names = list(add) if isinstance(add, Iterable) and not isinstance(add, str) else [add]
+    for name in names:
+        check_choice(name, "add", ("smooth", "isotonic", "band"))
+    return names
+
+
+def read_thresholds(thresholds: object) -> Floats:
+    """Return decision thresholds, which are probabilities below 1."""
+    values = as_numbers(as_column(np.atleast_1d(thresholds), "thresholds"), "thresholds")  # type: ignore[call-overload]
+    if not (valid := (values >= 0) & (values < 1)).all():
+        raise InputError(f"{describe(values, valid.argmin(), 'thresholds')}. Use values in [0, 1).")
+    return values.astype(np.float64)
 
 
 def read_bins(bins: object, strategy: object) -> int | Floats:

@@ -1,6 +1,6 @@
 """Outcomes, predictions and weights that belong together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import numpy as np
@@ -16,8 +16,9 @@ from calkit._inputs.arrays import (
     missing_value,
 )
 from calkit._inputs.labels import Labels, read_labels
+from calkit._inputs.options import read_models
 from calkit._inputs.scores import Scores, read_scores
-from calkit._types import Array, Floats
+from calkit._types import Array, Floats, Indexes
 
 # Beyond these, products of two sums of weights leave the range of a float.
 _LIGHTEST, _HEAVIEST = 1e-100, 1e100
@@ -45,6 +46,14 @@ class Sample:
     def weight_chunk(self, rows: slice) -> Floats | None:
         """Return the weights of some rows, as kernels take them."""
         return None if self.weights is None else kernel_ready(self.weights[rows], np.float64)
+
+    def take(self, rows: Indexes) -> "Sample":
+        """Return a copy of some rows, from a sample whose values have been checked."""
+        return Sample(
+            replace(self.labels, values=self.labels.values[rows]),
+            replace(self.scores, values=self.scores.values[rows]),
+            None if self.weights is None else self.weights[rows],
+        )
 
     def refuse(self) -> NoReturn:
         """Raise the error for the first bad label or score."""
@@ -87,6 +96,16 @@ def read_sample(
     return Sample(labels, scores, weights)
 
 
+def read_samples(
+    y_true: object, y_prob: object, label: object, sample_weight: object, pos_label: object
+) -> dict[str | None, Sample]:
+    """Read one model's predictions, or a mapping of them, under the names to show."""
+    return {
+        model: read_sample(y_true, values, sample_weight, pos_label, name=name)
+        for model, (name, values) in read_models(y_prob, label).items()
+    }
+
+
 def read_weights(sample_weight: object, name: str = "sample_weight") -> Array | None:
     """Return finite, non-negative weights that are not all zero."""
     if sample_weight is None:
@@ -109,6 +128,13 @@ def read_weights(sample_weight: object, name: str = "sample_weight") -> Array | 
             f"between {_LIGHTEST:g} and {_HEAVIEST:g}. Divide the weights by it."
         )
     return weights
+
+
+def weight_of_a_row(weights: Array | None) -> float:
+    """Return 1, or the mean of the non-zero weights if that is less."""
+    if weights is None:
+        return 1.0
+    return min(float(weights.sum(dtype=np.float64) / np.count_nonzero(weights)), 1.0)
 
 
 def _look_like_probabilities(values: Array) -> bool:

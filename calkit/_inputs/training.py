@@ -10,7 +10,7 @@ import numpy as np
 from calkit._errors import InputError
 from calkit._inputs.arrays import as_array, check_same_rows, describe, is_missing, plain
 from calkit._inputs.labels import Labels, first_other, read_labels
-from calkit._inputs.sample import read_weights
+from calkit._inputs.sample import read_weights, weight_of_a_row
 from calkit._inputs.scores import Scores, read_scores
 from calkit._types import Array
 
@@ -77,10 +77,8 @@ def labels_among(y: object, classes: Array, event: int) -> Labels:
 def read_counts(sample_weight: object) -> Array | None:
     """Return weights as counts: those that average below 1, zeros apart, are scaled up to 1."""
     weights = read_weights(sample_weight)
-    if weights is None:
-        return None
-    mean = weights.sum(dtype=np.float64) / np.count_nonzero(weights)
-    return weights.astype(np.float64) / mean if mean < 1 else weights
+    row = weight_of_a_row(weights)
+    return weights if weights is None or row == 1 else weights.astype(np.float64) / row
 
 
 def read_estimator_scores(scores: object, event: int, *, probabilities: bool) -> Scores:

@@ -22,7 +22,8 @@ def average_precision(events: Floats, nonevents: Floats) -> float:
     for row in range(len(events) - 1, -1, -1):
         hits += events[row]
         false_alarms += nonevents[row]
-        total += events[row] * (hits / (hits + false_alarms))
+        if events[row] > 0:  # A resample has empty rows.
+            total += events[row] * (hits / (hits + false_alarms))
     return total / hits
 
 

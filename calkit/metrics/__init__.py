@@ -4,10 +4,15 @@ Every function takes the outcomes, then the predictions, and by keyword `sample_
 `pos_label`. Bad input raises `calkit.InputError`.
 """
 
-from calkit.metrics._binned import ace, ece, histogram_loss, mce, occupied_bins
+from calkit.metrics._binned import ace, debiased_ece, ece, histogram_loss, mce, occupied_bins
+from calkit.metrics._decomposition import dsc, mcb, unc
+from calkit.metrics._ici import e50, e90, emax, ici
+from calkit.metrics._line import intercept, joint_intercept, oe, slope
 from calkit.metrics._losses import brier, log_loss
+from calkit.metrics._net_benefit import net_benefit
 from calkit.metrics._ranking import auprc, auroc, max_f, max_f_threshold
 from calkit.metrics._reliability import ReliabilityCurve, reliability_curve
+from calkit.metrics._smooth_ece import smooth_ece
 
 __all__ = [
     "ReliabilityCurve",
@@ -15,12 +20,26 @@ __all__ = [
     "auprc",
     "auroc",
     "brier",
+    "debiased_ece",
+    "dsc",
+    "e50",
+    "e90",
     "ece",
+    "emax",
     "histogram_loss",
+    "ici",
+    "intercept",
+    "joint_intercept",
     "log_loss",
     "max_f",
     "max_f_threshold",
+    "mcb",
     "mce",
+    "net_benefit",
     "occupied_bins",
+    "oe",
     "reliability_curve",
+    "slope",
+    "smooth_ece",
+    "unc",
 ]

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from calkit._docstrings import shared_parameters
 from calkit._inputs.options import read_non_negative
-from calkit._inputs.sample import Sample, read_sample
+from calkit._inputs.sample import Sample, read_sample, weight_of_a_row
 from calkit._sums import BinSums, bin_sums, triangle_sums
 from calkit._types import Bins, Floats, Strategy
 from calkit.metrics._edges import bin_edges
@@ -125,6 +125,44 @@ def mce(
 
 
 @shared_parameters
+def debiased_ece(
+    y_true: ArrayLike,
+    y_prob: ArrayLike,
+    *,
+    bins: Bins = 10,
+    strategy: Strategy = "uniform",
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+) -> float:
+    """Return the root mean squared gap, less what chance adds to it (Kumar et al. 2019).
+
+    Each bin's squared gap loses r (1 - r) / (rows - 1), where r is its rate; a bin of one row adds
+    nothing. Weights count rows, and are scaled up if they average below 1.
+
+    Parameters
+    ----------
+    {y_true}
+    {y_prob}
+    {bins}
+    {weights}
+
+    Returns
+    -------
+    float
+        From 0 to 1; lower is better.
+
+    Examples
+    --------
+    >>> from calkit import metrics
+    >>> round(metrics.debiased_ece([1, 1, 1, 0], [0.25] * 4), 3)
+    0.433
+    """
+    sample = read_sample(y_true, y_prob, sample_weight, pos_label)
+    sums = bin_sums(sample, bin_edges(sample, bins, strategy))
+    return debiased_ece_of(sums, weight_of_a_row(sample.weights))
+
+
+@shared_parameters
 def occupied_bins(
     y_true: ArrayLike,
     y_prob: ArrayLike,
@@ -215,6 +253,18 @@ def ace_of(sums: BinSums) -> float:
 def mce_of(sums: BinSums) -> float:
     """Return the maximum calibration error."""
     return float(_gaps(sums).max())
+
+
+def debiased_ece_of(sums: BinSums, row_weight: float) -> float:
+    """Return the debiased ECE."""
+    counts = sums.counts[sums.counts > 0]
+    return float(debiased(_gaps(sums), sums.events[sums.counts > 0] / counts, counts / row_weight))
+
+
+def debiased(gaps: Floats, rates: Floats, rows: Floats) -> Floats:
+    """Return the debiased ECE of bins that lie along the last axis."""
+    squares = np.where(rows > 1, gaps**2 - rates * (1 - rates) / np.maximum(rows - 1, 1), 0)
+    return np.asarray(np.sqrt(np.maximum(squares @ rows / rows.sum(), 0)))
 
 
 def occupied_bins_of(sums: BinSums) -> int:

@@ -4,7 +4,8 @@ Axes and automatic bins are chosen from the grid table, which needs no sort. The
 from an exact pass over the rows.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from calkit._sums import bin_sums, grid_sums
 from calkit._tally import Tally
 from calkit._types import Floats, WeightKind
 from calkit.metrics._binomial import typical_weight
+from calkit.metrics._curve import Curve
 from calkit.metrics._edges import bin_edges, uniform_edges
 from calkit.metrics._reliability import ReliabilityCurve, curve_of
 
@@ -54,6 +56,7 @@ class Diagram:
     curve: ReliabilityCurve
     grid: Tally
     weighted: bool
+    extras: Mapping[str, Curve] = field(default_factory=dict)  # "smooth", "isotonic", "band".
 
 
 def grid_of(sample: Sample) -> Tally:
@@ -92,13 +95,16 @@ def diagram_of(
     edges: Floats | None,
     confidence: float,
     weight_kind: WeightKind,
+    widening: Callable[[Floats, float], Floats | float],
 ) -> Diagram:
     """Bin the rows at `edges`, or else at edges that suit the scale."""
     if edges is None:
         edges = (
             uniform_edges(_LINEAR_BINS) if scale == "linear" else _event_edges(grid, weight_kind)
         )
-    curve = curve_of(edges, bin_sums(sample, edges), confidence, weight_kind)
+    curve = curve_of(
+        edges, bin_sums(sample, edges), confidence, weight_kind, widening(edges, confidence)
+    )
     return Diagram(curve, grid, weighted=sample.weights is not None)
 
 

@@ -91,12 +91,16 @@ def reliability_curve(
 
 
 def curve_of(
-    edges: Floats, sums: BinSums, confidence: float, weight_kind: WeightKind
+    edges: Floats,
+    sums: BinSums,
+    confidence: float,
+    weight_kind: WeightKind,
+    widening: Floats | float = 1.0,
 ) -> ReliabilityCurve:
-    """Return the reliability curve of some bins."""
+    """Return the reliability curve of some bins, with their variances times `widening`."""
     counts = sums.counts
     divisor = np.where(counts > 0, counts, np.nan)
-    scale = effective_rows(sums, weight_kind) / divisor
+    scale = effective_rows(sums, weight_kind) / widening / divisor
     low, high = clopper_pearson(sums.events * scale, sums.nonevents * scale, confidence)
     return ReliabilityCurve(
         edges=edges.copy(),

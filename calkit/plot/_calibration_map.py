@@ -12,9 +12,9 @@ from calkit._inputs.options import check_choice, read_models
 from calkit._logodds import expit
 from calkit.metrics._diagram import RARE
 from calkit.plot._legend import Entry, add_legend
+from calkit.plot._lines import CurveDisplay
 from calkit.plot._logit_axis import LogitRange
 from calkit.plot._style import REFERENCE_LINE, axes_or_new, check_axes, figure_of, look, tidy
-from calkit.plot._threshold_curves import CurveDisplay
 
 if TYPE_CHECKING:
     from calkit.calibrators import Calibrator

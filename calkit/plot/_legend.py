@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
 Entry: TypeAlias = tuple[Artist, str]
@@ -13,6 +14,7 @@ Entry: TypeAlias = tuple[Artist, str]
 # axes, sum to less than 1. The rest is room for the points along it.
 _MOST_OF_AXES = 0.85
 _MOST_HEIGHT = 0.45
+_MOST_IN_A_COLUMN = 24
 
 
 def add_legend(
@@ -39,11 +41,28 @@ def add_legend(
     if len(essential) <= 3:
         _legend(ax, essential, fontsize="xx-small", loc="best").set_in_layout(False)
     else:
-        beside = (1.2 if above else 1.0, 1.0)  # A second y-axis has its labels there.
-        _legend(ax, entries, fontsize="small", loc="upper left", bbox_to_anchor=beside)
+        add_legend_beside(ax, entries, 0.2 * bool(above))  # A second y-axis has its labels there.
 
 
-def _legend(ax: Axes, entries: Sequence[Entry], **options: Any) -> Legend:
+def add_legend_beside(ax: Axes, entries: Sequence[Entry], gap: float = 0.0) -> None:
+    """Put the legend to the right of the axes."""
+    columns = 1 + len(entries) // _MOST_IN_A_COLUMN
+    _legend(
+        ax, entries, fontsize="small", loc="upper left", bbox_to_anchor=(1 + gap, 1), ncols=columns
+    )
+
+
+def move_legends_below(figure: Figure, axes: Sequence[Axes], entries: Sequence[Entry]) -> None:
+    """Replace the panels' legends with one that has each entry once."""
+    for ax in axes:
+        if (old := ax.get_legend()) is not None:
+            old.remove()
+    distinct = [(handle, name) for name, handle in {name: h for h, name in entries}.items()]
+    columns = min(int(figure.get_figwidth() // 2), len(distinct))
+    _legend(figure, distinct, fontsize="small", loc="outside lower center", ncols=columns)
+
+
+def _legend(ax: Axes | Figure, entries: Sequence[Entry], **options: Any) -> Legend:
     legend = ax.legend(
         [handle for handle, _ in entries],
         ["entry"] * len(entries),  # matplotlib would drop a name that starts with "_".

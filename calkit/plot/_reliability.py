@@ -1,22 +1,26 @@
 """The reliability diagram."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from calkit._docstrings import shared_parameters
-from calkit._inputs.options import check_choice, check_weight_kind, read_confidence, read_models
-from calkit._inputs.sample import read_sample
+from calkit._inputs.options import read_confidence, read_extras
+from calkit._inputs.sample import read_samples
 from calkit._types import Bins, Strategy, WeightKind
-from calkit.metrics._diagram import Scale, chosen_edges, diagram_of, grid_of, natural_scale
+from calkit.inference._alone import extras_of
+from calkit.inference._analysis import Analysis, degenerate_data_allowed
+from calkit.inference._curves import Sketch
+from calkit.metrics._diagram import chosen_edges, diagram_of, grid_of, natural_scale
 from calkit.plot._frame import Density
-from calkit.plot._reliability_display import ReliabilityDisplay, draw, scale_on
-from calkit.plot._style import check_axes
+from calkit.plot._reliability_display import ReliabilityDisplay, choose_scale, draw
 
 
 @shared_parameters
+@degenerate_data_allowed
 def reliability_diagram(
     y_true: ArrayLike,
     y_prob: ArrayLike | Mapping[Any, ArrayLike],
@@ -25,12 +29,14 @@ def reliability_diagram(
     label: str | None = None,
     scale: Literal["auto", "linear", "logit"] = "auto",
     density: Density = "panel",
+    add: str | Iterable[str] = (),
     bins: Bins | None = None,
     strategy: Strategy | None = None,
     sample_weight: ArrayLike | None = None,
     pos_label: object = None,
     confidence: float = 0.95,
     weight_kind: WeightKind = "sampling",
+    cluster: ArrayLike | None = None,
 ) -> ReliabilityDisplay:
     """Draw the observed rate against the mean prediction, with intervals and the density.
 
@@ -48,6 +54,9 @@ def reliability_diagram(
         80% of predictions are within 0.05 of an end without being on it.
     density : {"panel", "overlay", None}, default "panel"
         Show each class's predictions in a panel below, on a second y-axis, or not at all.
+    add : {"smooth", "isotonic", "band"}, or a list of them
+        Also draw a logistic spline with its pointwise band, the isotonic fit, or a band that
+        holds the whole true curve at once.
     bins : int or array-like, optional
         The number of bins, or their edges. With neither this nor `strategy`, linear axes get 10
         equal bins, and log-odds axes get bins sized by the events they expect.
@@ -55,6 +64,7 @@ def reliability_diagram(
         How to place a number of bins. By default, in equal steps along the axis.
     {weights}
     {intervals}
+    {cluster}
 
     Returns
     -------
@@ -71,23 +81,17 @@ def reliability_diagram(
     >>> list(display.curves_)
     ['honest', 'timid']
     """
-    check_axes(ax)
-    check_choice(scale, "scale", ("auto", "linear", "logit"))
-    check_weight_kind(weight_kind)
-    confidence = read_confidence(confidence)
-    samples = {
-        model: read_sample(y_true, values, sample_weight, pos_label, name=name)
-        for model, (name, values) in read_models(y_prob, label).items()
-    }
-    grids = {model: grid_of(sample) for model, sample in samples.items()}
-    chosen: Scale
-    if scale == "auto":
-        any_logit = any(natural_scale(grid) == "logit" for grid in grids.values())
-        chosen = scale_on(ax) or ("logit" if any_logit else "linear")
-    else:
-        chosen = scale
+    level, extras = read_confidence(confidence), read_extras(add)
+    samples = read_samples(y_true, y_prob, label, sample_weight, pos_label)
+    analyses = Analysis.of_models(samples.values(), y_true, weight_kind, cluster)
+    grids = [grid_of(sample) for sample in samples.values()]
+    chosen = choose_scale(scale, ax, map(natural_scale, grids))
     diagrams = {}
-    for model, sample in samples.items():
-        edges = chosen_edges(sample, grids[model], bins, strategy, chosen)
-        diagrams[model] = diagram_of(sample, grids[model], chosen, edges, confidence, weight_kind)
+    for model, analysis, grid in zip(samples, analyses, grids, strict=True):
+        edges = chosen_edges(analysis.sample, grid, bins, strategy, chosen)
+        diagram = diagram_of(
+            analysis.sample, grid, chosen, edges, level, weight_kind, analysis.widening
+        )
+        curves = extras_of(Sketch.of(analysis, level), extras) if extras else {}
+        diagrams[model] = replace(diagram, extras=curves)
     return draw(diagrams, chosen, ax, density)

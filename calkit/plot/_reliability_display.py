@@ -1,6 +1,7 @@
 """Lay out a reliability diagram."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -17,6 +18,7 @@ from calkit.plot._density import OVERLAY_HEIGHT, draw_overlay, draw_panel
 from calkit.plot._frame import Density, Frame
 from calkit.plot._legend import Entry, add_legend
 from calkit.plot._logit_axis import LogitRange
+from calkit.plot._reliability_extras import draw_extra, extra_entry
 from calkit.plot._reliability_marks import (
     bound_entries,
     draw_curve,
@@ -56,6 +58,7 @@ class ReliabilityDisplay:
         self._diagrams: dict[str, Diagram] = {}
         self._named = False
         self._artists: list[Artist] = []
+        self._entries: list[Entry] = []
         ax.set_xscale(scale)
         ax.set_yscale(scale)
         tidy(ax)
@@ -80,17 +83,34 @@ class ReliabilityDisplay:
         guides = draw_guides(self.ax_, reach)
         self._artists = [line for line, _ in guides]
         models_and_interval, bounds = self._draw_curves(reach)
+        extras = self._draw_extras(reach)
         classes = self._draw_density(reach)
         self._artists += shade_gutters(list({self.ax_, self._frame.bottom_ax}), reach)
         self._set_ticks(reach)
         if reach is not None:
             self._frame.make_room_for_ticks()
+        self._entries = [*models_and_interval, *bounds, *extras, *guides, *classes]
         add_legend(
             self.ax_,
-            [*models_and_interval, *bounds, *guides, *classes],
-            essential=[*(models_and_interval[:-1] if self._named else []), *bounds, *classes],
+            self._entries,
+            essential=[
+                *(models_and_interval[:-1] if self._named else []),
+                *bounds,
+                *extras,
+                *classes,
+            ],
             above=OVERLAY_HEIGHT if classes else 0.0,
         )
+
+    def _draw_extras(self, reach: LogitRange | None) -> list[Entry]:
+        entries: dict[str, Artist] = {}
+        for index, diagram in enumerate(self._diagrams.values()):
+            for name, curve in diagram.extras.items():
+                self._artists += draw_extra(self.ax_, name, curve, look(index), reach)
+                colour = look(0).colour if len(self._diagrams) == 1 else GREY
+                handle, label = extra_entry(name, diagram.curve.confidence, colour)
+                entries[label] = handle
+        return [(handle, label) for label, handle in entries.items()]
 
     def _draw_curves(self, reach: LogitRange | None) -> tuple[list[Entry], list[Entry]]:
         alone = len(self._diagrams) == 1
@@ -161,6 +181,30 @@ def draw(
     for each in linked:
         each._redraw(reach)
     return display
+
+
+def draw_together(
+    diagrams: Sequence[Diagram], axes: Sequence[Axes], scale: Scale, density: Density
+) -> list[ReliabilityDisplay]:
+    """Draw one diagram on each of some new, shared axes. One at a time, each would redraw all."""
+    displays = [ReliabilityDisplay(ax, scale, density) for ax in axes]
+    reach = logit_range(diagrams) if scale == "logit" else None
+    for display, diagram in zip(displays, diagrams, strict=True):
+        setattr(display.ax_, _DISPLAY_ATTRIBUTE, display)
+        display._add({None: diagram})
+        display._redraw(reach)
+    return displays
+
+
+def choose_scale(
+    scale: Literal["auto", "linear", "logit"], ax: Axes | None, natural: Iterable[Scale]
+) -> Scale:
+    """Take the user's scale, or that of the axes, or log-odds if any model needs them."""
+    check_axes(ax)
+    check_choice(scale, "scale", ("auto", "linear", "logit"))
+    if scale != "auto":
+        return scale
+    return scale_on(ax) or ("logit" if "logit" in natural else "linear")
 
 
 def scale_on(ax: Axes | None) -> Scale | None:

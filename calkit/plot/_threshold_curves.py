@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter
 from numpy.typing import ArrayLike
 
@@ -20,35 +18,13 @@ from calkit._types import Floats
 from calkit.metrics._diagram import RARE
 from calkit.metrics._ranking import auprc_of, auroc_of
 from calkit.metrics._threshold_curves import Sweep, sweep_of
-from calkit.plot._legend import add_legend
+from calkit.plot._lines import CurveDisplay, draw_models, draw_reference, finish
 from calkit.plot._style import (
-    REFERENCE_LINE,
     axes_or_new,
     check_axes,
-    figure_of,
-    look,
-    tidy,
 )
 
 _LIMITS = (-0.02, 1.02)
-_MODEL, _CHANCE = "calkit-model", "calkit-chance"  # Mark our lines, for a later call to find.
-
-
-@dataclass(frozen=True, kw_only=True)
-class CurveDisplay:
-    """Drawn curves: ROC, precision-recall or a calibrator's map.
-
-    Attributes
-    ----------
-    figure_ : matplotlib.figure.Figure
-    ax_ : matplotlib.axes.Axes
-    lines_ : dict of str to matplotlib.lines.Line2D
-        The curves that this call drew, by the model's name.
-    """
-
-    figure_: Figure
-    ax_: Axes
-    lines_: dict[str, Line2D]
 
 
 @dataclass(frozen=True)
@@ -179,31 +155,8 @@ def _draw(
     curves: list[_Curve], ax: Axes | None, chance: tuple[float, float], drawstyle: str
 ) -> CurveDisplay:
     ax = axes_or_new(ax, (5.0, 4.8))
-    lines = {}
-    for index, curve in enumerate(curves, start=len(_lines(ax, _MODEL))):
-        style = look(index)
-        (lines[f"Model {index + 1}" if curve.name is None else curve.name],) = ax.plot(
-            *curve.points,
-            color=style.colour,
-            linestyle=style.dashes,
-            linewidth=1.6,
-            drawstyle=drawstyle,
-            label=curve.area if curve.name is None else f"{curve.name} ({curve.area})",
-            gid=f"{_MODEL}-{index}",
-        )
-    drawn = _lines(ax, _CHANCE)
-    if not any(tuple(line.get_ydata()) == chance for line in drawn):  # type: ignore[arg-type]
-        gid = f"{_CHANCE}-{len(drawn)}"
-        ax.plot((0, 1), chance, linestyle="--", label="Chance", gid=gid, **REFERENCE_LINE)
-    tidy(ax)
+    points, areas = {c.name: c.points for c in curves}, {c.name: c.area for c in curves}
+    lines = draw_models(ax, points, areas, drawstyle=drawstyle)
+    draw_reference(ax, (0, 1), chance, "Chance")
     ax.set_xlim(_LIMITS)
-    models, chances = _lines(ax, _MODEL), _lines(ax, _CHANCE)
-    users = [h for h in ax.get_legend_handles_labels()[0] if h not in [*models, *chances]]
-    named = [*users, *models, chances[0]]
-    entries = [(line, str(line.get_label())) for line in named]
-    add_legend(ax, entries, entries[:-1])
-    return CurveDisplay(figure_=figure_of(ax), ax_=ax, lines_=lines)
-
-
-def _lines(ax: Axes, kind: str) -> list[Line2D]:
-    return [line for line in ax.lines if (line.get_gid() or "").startswith(kind)]
+    return finish(ax, lines)

@@ -1,25 +1,31 @@
 """The result of `evaluate`."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
-from calkit._inputs.options import check_choice
-from calkit._types import WeightKind
-from calkit.inference._estimate import Estimate
+from calkit._errors import InputError
+from calkit._inputs.options import check_choice, read_extras, read_limits
+from calkit._types import Tolerance, WeightKind
+from calkit.inference import Estimate, Range, Significance
+from calkit.inference._alone import extras_of
+from calkit.inference._curves import Sketch
+from calkit.inference._figures import WITH_INTERVALS
 from calkit.metrics import ReliabilityCurve
 from calkit.metrics._diagram import Diagram, Scale
+from calkit.metrics._net_benefit import DecisionCurve
+from calkit.report import _gate
+from calkit.report._data import report_as_data
+from calkit.report._gate import DEFAULT_LIMITS, Check
+from calkit.report._groups import GroupSummary
 from calkit.report._summary import summarise
+from calkit.report._verdict import Evidence, Status
 from calkit.report._views import as_html, as_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from calkit.plot import ReliabilityDisplay
-
-FORMAT_VERSION = 1
-_CURVE_COLUMNS = ("edges", "counts", "events", "mean_prediction", "observed_rate", "low", "high")
+    from calkit.plot import CurveDisplay, PanelsDisplay, ReliabilityDisplay
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -28,34 +34,108 @@ class Report:
 
     Attributes
     ----------
+    verdict : str
+        The findings, in plain words.
+    status : str
+        "calibrated", "slightly miscalibrated", "miscalibrated", "uninformative" or
+        "inconclusive", for all rows together.
     rows, events : int
         How many rows were given, and how many were events. Weights change neither.
     weighted : bool
         Whether there were weights. Every figure below uses them.
     weight_kind : {"sampling", "counts"}
         How the intervals read them.
+    clusters : int or None
+        How many clusters the intervals allow for.
+    confidence : float
+        The level of the intervals.
     observed_rate, mean_prediction : float
         The share of events, and the share that the model expected.
+    certain, certain_and_wrong : float
+        The rows predicted at exactly 0 or 1, which the intercept and slope leave out, and how
+        many of those were wrong.
     metrics : mapping of str to Estimate
-        Each figure, under the name of its function in `calkit.metrics`.
+        Each figure, under the name of its function in `calkit.metrics`. The decomposition of log
+        loss is under "log_loss_mcb", "log_loss_dsc" and "log_loss_unc".
+    ranges : tuple of Range
+        O:E by range of probability.
+    tests : mapping of str to Significance
+        "spiegelhalter", "kuiper" and "ks".
     curve : ReliabilityCurve
         The bins behind ECE, ACE and MCE.
     strategy : {"uniform", "quantile", "logit", "explicit"}
         How those bins were placed.
+    groups : mapping to Report
+        For each value of `by`, the report of its rows alone.
+    group_table : mapping to GroupSummary
+        Their main figures, corrected for the number of groups.
     """
 
+    verdict: str
+    status: Status
     rows: int
     events: int
     weighted: bool
     weight_kind: WeightKind
+    clusters: int | None
+    confidence: float
     observed_rate: float
     mean_prediction: float
+    certain: float
+    certain_and_wrong: float
     metrics: Mapping[str, Estimate]
+    ranges: tuple[Range, ...]
+    tests: Mapping[str, Significance]
     curve: ReliabilityCurve
     strategy: str
+    groups: Mapping[Any, "Report"]
+    group_table: Mapping[Any, GroupSummary]
+    _evidence: Evidence
+    _sketch: Sketch
+    _decisions: DecisionCurve
     _scale: Scale
     _diagrams: Mapping[Scale, Diagram]
     _below_threshold: float  # The highest score under `max_f_threshold`.
+
+    def check(
+        self,
+        *,
+        oe: Tolerance = DEFAULT_LIMITS,
+        slope: Tolerance = DEFAULT_LIMITS,
+        **others: Tolerance,
+    ) -> Check:
+        """Hold the intervals against tolerances. Subgroups have checks of their own.
+
+        It passes if every interval lies inside its tolerance. It fails if one, or one range's
+        O:E, lies wholly outside. Otherwise it is inconclusive.
+
+        Parameters
+        ----------
+        oe, slope : (low, high) or None, default (0.8, 1.25)
+            None leaves the figure unchecked, and None for one end leaves that end open.
+        **others : (low, high)
+            Any other figure that has an interval, as in ``auroc=(0.7, None)``.
+
+        Returns
+        -------
+        Check
+        """
+        for name in others.keys() - set(WITH_INTERVALS):
+            raise InputError(f"{name} has no interval to check. Use {', '.join(WITH_INTERVALS)}.")
+        given = {"oe": oe, "slope": slope, **others}
+        limits = {name: read_limits(pair, name) for name, pair in given.items() if pair is not None}
+        if not limits:
+            raise InputError("Every tolerance is None, so there is nothing to check. Give one.")
+        return _gate.check(self.metrics, self.ranges, limits, self._evidence.events)
+
+    def assert_calibrated(
+        self, *, allow_inconclusive: bool = False, **tolerances: Tolerance
+    ) -> None:
+        """Raise an AssertionError, with the reasons, unless `check(**tolerances)` passes."""
+        __tracebackhide__ = True  # pytest then points at the caller.
+        result = self.check(**tolerances)
+        if not (result or (allow_inconclusive and result.status == "inconclusive")):
+            raise AssertionError(f"Calibration check: {result}")
 
     def plot(
         self,
@@ -64,45 +144,57 @@ class Report:
         label: str | None = None,
         scale: Literal["auto", "linear", "logit"] = "auto",
         density: Literal["panel", "overlay"] | None = "panel",
+        add: str | Iterable[str] = (),
     ) -> "ReliabilityDisplay":
         """Draw the reliability diagram. The arguments act as in `plot.reliability_diagram`."""
-        from calkit.plot._reliability_display import draw, scale_on  # Loads matplotlib.
-        from calkit.plot._style import check_axes
+        return draw_reports({None if label is None else str(label): self}, ax, scale, density, add)
 
+    def plot_groups(
+        self,
+        groups: Iterable[Any] | None = None,
+        *,
+        scale: Literal["auto", "linear", "logit"] = "auto",
+        density: Literal["panel", "overlay"] | None = None,
+        add: str | Iterable[str] = (),
+    ) -> "PanelsDisplay":
+        """Draw a reliability diagram for each subgroup, or for those listed, on shared axes."""
+        from calkit.plot._panels import draw_panels  # Loads matplotlib.
+
+        if not self.groups:
+            raise InputError("This report has no subgroups. Pass by= to evaluate.")
+        names = list(
+            self.groups if groups is None else [groups] if isinstance(groups, str) else groups
+        )
+        for name in set(names) - self.groups.keys():
+            raise InputError(f"{name!r:.60} is not one of the groups. See report.groups.")
         check_choice(scale, "scale", ("auto", "linear", "logit"))
-        check_axes(ax)
-        chosen = (scale_on(ax) or self._scale) if scale == "auto" else scale
-        name = None if label is None else str(label)
-        return draw({name: self._diagrams[chosen]}, chosen, ax, density)
+        chosen, extras = self._scale if scale == "auto" else scale, read_extras(add)
+        panels = {name: self.groups[name]._diagram(chosen, extras) for name in names}
+        captions = {
+            name: f"{self.groups[name].events:,} events; {self.group_table[name].status}"
+            for name in names
+        }
+        return draw_panels(panels, captions, chosen, density)
+
+    def plot_cumulative(
+        self, *, ax: "Axes | None" = None, label: str | None = None
+    ) -> "CurveDisplay":
+        """Draw what `plot.cumulative_differences` draws."""
+        from calkit.plot._cumulative import draw  # Loads matplotlib.
+
+        return draw({None if label is None else str(label): self._sketch}, self._scale, ax)
+
+    def plot_decision_curve(
+        self, *, ax: "Axes | None" = None, label: str | None = None
+    ) -> "CurveDisplay":
+        """Draw what `plot.decision_curve` draws."""
+        from calkit.plot._decision_curve import draw  # Loads matplotlib.
+
+        return draw({None if label is None else str(label): self._decisions}, ax)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as strict JSON data, with None for what is undefined or infinite."""
-        return {
-            "format_version": FORMAT_VERSION,
-            "rows": self.rows,
-            "events": self.events,
-            "weighted": self.weighted,
-            "weight_kind": self.weight_kind,
-            "observed_rate": self.observed_rate,
-            "mean_prediction": self.mean_prediction,
-            "metrics": {
-                name: {
-                    "value": _finite(estimate.value),
-                    "low": _finite(estimate.low),
-                    "high": _finite(estimate.high),
-                    "reason": estimate.reason,
-                }
-                for name, estimate in self.metrics.items()
-            },
-            "curve": {
-                "strategy": self.strategy,
-                "confidence": self.curve.confidence,
-                **{
-                    column: [_finite(value) for value in getattr(self.curve, column).tolist()]
-                    for column in _CURVE_COLUMNS
-                },
-            },
-        }
+        return report_as_data(self)
 
     def __repr__(self) -> str:
         return as_text(summarise(self))
@@ -110,6 +202,21 @@ class Report:
     def _repr_html_(self) -> str:
         return as_html(summarise(self))
 
+    def _diagram(self, scale: Scale, extras: Iterable[str]) -> Diagram:
+        return replace(self._diagrams[scale], extras=extras_of(self._sketch, extras))
 
-def _finite(value: float | None) -> float | None:
-    return value if value is not None and math.isfinite(value) else None
+
+def draw_reports(
+    reports: Mapping[str | None, Report],
+    ax: "Axes | None",
+    scale: Literal["auto", "linear", "logit"],
+    density: Literal["panel", "overlay"] | None,
+    add: object,
+) -> "ReliabilityDisplay":
+    """Draw some reports on one reliability diagram."""
+    from calkit.plot._reliability_display import choose_scale, draw  # Loads matplotlib.
+
+    extras = read_extras(add)
+    chosen = choose_scale(scale, ax, [report._scale for report in reports.values()])
+    diagrams = {name: report._diagram(chosen, extras) for name, report in reports.items()}
+    return draw(diagrams, chosen, ax, density)

@@ -1,44 +1,76 @@
-"""A report's summary, laid out for a terminal and for a notebook."""
+"""A summary, laid out for a terminal and for a notebook."""
 
 import textwrap
+from dataclasses import dataclass
 from html import escape
 
-from calkit.report._summary import Summary
+_TEXT_WIDTH, _LEAST_REMARK_WIDTH = 80, 24
+_CELL = "text-align:left;padding:0.15em 1.2em 0.15em 0;font-variant-numeric:tabular-nums"
 
-_TEXT_WIDTH = 80
-_CELL = "text-align:left;padding:0.15em 1.2em 0.15em 0;"
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text under a header, whose first cell names the table. The last column is remarks."""
+
+    header: list[str]
+    rows: list[list[str]]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A title, a verdict, tables and notes."""
+
+    title: str
+    verdict: str
+    tables: list[Table]
+    notes: list[str]
 
 
 def as_text(summary: Summary) -> str:
-    """Lay the summary out in aligned columns of plain ASCII."""
-    lines = [line for section in summary.sections.values() for line in section]
-    name_width = max(len(line.name) for line in lines)
-    value_width = max(len(line.value) for line in lines)
-    blocks = [summary.title]
-    for heading, section in summary.sections.items():
-        rows = [heading]
-        for line in section:
-            start = f"  {line.name:{name_width}}  {line.value:{value_width}}  "
-            indents = {"initial_indent": start, "subsequent_indent": " " * len(start)}
-            rows.append(textwrap.fill(line.remark, _TEXT_WIDTH, **indents))  # type: ignore[arg-type]
-        blocks.append("\n".join(rows))
-    blocks += [textwrap.fill(note, _TEXT_WIDTH) for note in summary.notes]
-    return "\n\n".join(blocks)
+    """Lay the summary out in aligned columns."""
+    blocks = [*map(_filled, (summary.title, summary.verdict)), *map(_table_as_text, summary.tables)]
+    return "\n\n".join([*blocks, *map(_filled, summary.notes)])
 
 
 def as_html(summary: Summary) -> str:
-    """Lay the summary out as a table that takes its colours from the notebook's theme."""
-    rows = []
-    for heading, section in summary.sections.items():
-        rows.append(
-            f'<tr><th colspan="3" style="{_CELL}padding-top:0.8em">{escape(heading)}</th></tr>'
-        )
-        rows += [
-            f'<tr><td style="{_CELL}padding-left:1em">{escape(line.name)}</td>'
-            f'<td style="{_CELL}font-variant-numeric:tabular-nums">{escape(line.value)}</td>'
-            f'<td style="{_CELL}opacity:0.7">{escape(line.remark)}</td></tr>'
-            for line in section
-        ]
-    notes = "".join(f'<p style="max-width:42em">{escape(note)}</p>' for note in summary.notes)
+    """Lay the summary out in tables that take their colours from the notebook's theme."""
+
+    def paragraph(text: str) -> str:
+        return f'<p style="max-width:42em">{escape(text)}</p>'
+
+    def row(cells: list[str], tag: str) -> str:
+        return "".join(f'<{tag} style="{_CELL}">{escape(cell)}</{tag}>' for cell in cells)
+
+    tables = [
+        f'<table style="margin:0 0 1em"><tr>{row(table.header, "th")}</tr>'
+        + "".join(f"<tr>{row(cells, 'td')}</tr>" for cells in table.rows)
+        + "</table>"
+        for table in summary.tables
+    ]
     title = f"<p><strong>{escape(summary.title)}</strong></p>"
-    return f"<div>{title}<table>{''.join(rows)}</table>{notes}</div>"
+    parts = [title, paragraph(summary.verdict), *tables, *map(paragraph, summary.notes)]
+    return f"<div>{''.join(parts)}</div>"
+
+
+def _filled(text: str, indent: str = "") -> str:
+    return textwrap.fill(
+        text,
+        _TEXT_WIDTH,
+        initial_indent=indent,
+        subsequent_indent=" " * len(indent),
+        break_on_hyphens=False,
+    )
+
+
+def _table_as_text(table: Table) -> str:
+    rows = [table.header, *([f"  {first}", *rest] for first, *rest in table.rows)]
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+    lines = []
+    for *cells, remark in rows:
+        start = "".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=False))
+        fits = len(start) + min(len(remark), _LEAST_REMARK_WIDTH) <= _TEXT_WIDTH
+        if remark and fits:
+            lines.append(_filled(remark, start))
+        else:
+            lines += [start.rstrip(), *[_filled(remark, "    ")] * bool(remark)]
+    return "\n".join(lines)

@@ -1,0 +1,92 @@
+"""Tests of the hypothesis that every prediction is the true risk."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.special import ndtr, stdtr
+
+from calkit._kernels.residuals import residual_sums
+from calkit._types import Floats
+from calkit.inference._analysis import Analysis
+from calkit.inference._design import Influence
+from calkit.inference._intervals import ONE_CLUSTER, allowance
+
+_TERMS = np.arange(60)
+_ENOUGH_VARIANCE = 2  # In events.
+
+
+@dataclass(frozen=True)
+class Significance:
+    """The result of a test.
+
+    Attributes
+    ----------
+    statistic, p_value : float
+        NaN where the data leaves the test undefined.
+    reason : str or None
+        Why it is undefined.
+    note : str or None
+        Why the p-value is only rough.
+    """
+
+    statistic: float
+    p_value: float
+    reason: str | None = None
+    note: str | None = None
+
+
+def tests_of(analysis: Analysis) -> dict[str, Significance]:
+    """Return Spiegelhalter's test, and those of the cumulative differences."""
+    tally = analysis.tally
+    least, greatest, tilted = residual_sums(tally.scores, tally.events, tally.nonevents)
+    spread, df = null_spread(analysis, 1.0)
+    spread *= math.sqrt(allowance(0.95, df))
+    tilted_spread, df = null_spread(analysis, 1 - 2 * analysis.fine.scores)
+    expected = float(analysis.fine.expected @ (1 - analysis.fine.scores))
+    few = expected * expected < _ENOUGH_VARIANCE * spread * spread
+    note = "rough: few events are expected" if few else None
+
+    def result(name: str, total: float, scale: float) -> Significance:
+        if not 0 < scale < math.inf:
+            flat = "0, 1/2 or 1" if name == "spiegelhalter" else "0 or 1"
+            reason = ONE_CLUSTER if math.isinf(scale) else f"every prediction is {flat}"
+            return Significance(math.nan, math.nan, reason.replace("interval", "test"))
+        statistic = total / scale
+        return Significance(statistic, min(_tail(name, abs(statistic), df), 1.0), note=note)
+
+    return {
+        "spiegelhalter": result("spiegelhalter", tilted, tilted_spread),
+        "kuiper": result("kuiper", greatest - least, spread),
+        "ks": result("ks", max(greatest, -least), spread),
+    }
+
+
+def null_spread(analysis: Analysis, factor: Floats | float) -> tuple[float, float]:
+    """Return the standard deviation of the sum of factor (y - p) if p is right, and its df."""
+    design, p = analysis.design, analysis.fine.scores
+    terms = design.expected(Influence.of_residuals(p, factor), p)
+    # About the fitted risk, or a real error would pass for correlation within clusters.
+    inflation, df = design.clustering(Influence.of_residuals(analysis.risk, factor))
+    return math.sqrt(terms.sum() * inflation), min(df, design.sampling_df(terms))
+
+
+def _tail(name: str, statistic: float, df: float) -> float:
+    """Return the chance of a larger |t|, range of Brownian motion, or maximum of its size."""
+    if name == "spiegelhalter":
+        return 2 * float(ndtr(-statistic) if math.isinf(df) else stdtr(df, -statistic))
+    if statistic < 0.2:  # The series need too many terms, to give 1.
+        return 1.0
+    signs = (-1.0) ** _TERMS
+    if name == "kuiper":
+        return 8 * float(signs * (_TERMS + 1) @ ndtr(-(_TERMS + 1) * statistic))
+    return 4 * float(signs @ ndtr(-(2 * _TERMS + 1) * statistic))
+
+
+@cache
+def ks_limit(confidence: float) -> float:
+    """Return the KS statistic that a calibrated model stays under, with this probability."""
+    from scipy.optimize import brentq  # Slow to import.
+
+    return float(brentq(lambda x: _tail("ks", x, math.inf) - (1 - confidence), 0.1, 10))

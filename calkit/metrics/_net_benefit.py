@@ -1,0 +1,79 @@
+"""What acting on the predictions is worth (Vickers and Elkin 2006)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from calkit._docstrings import shared_parameters
+from calkit._inputs.options import read_thresholds
+from calkit._inputs.sample import Sample, read_sample
+from calkit._logodds import expit, logit
+from calkit._tally import Tally
+from calkit._types import Floats
+from calkit.metrics._diagram import RARE
+
+
+@shared_parameters
+def net_benefit(
+    y_true: ArrayLike,
+    y_prob: ArrayLike,
+    thresholds: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+) -> Floats:
+    """Return (true positives - false positives t / (1 - t)) / rows, when acting on p >= t.
+
+    Parameters
+    ----------
+    {y_true}
+    {y_prob}
+    thresholds : array-like
+        The values of t, in [0, 1).
+    {weights}
+
+    Returns
+    -------
+    ndarray
+        One value for each threshold. Treating none gives 0.
+
+    Examples
+    --------
+    >>> from calkit import metrics
+    >>> metrics.net_benefit([0, 0, 1, 1], [0.1, 0.6, 0.7, 0.8], [0.5, 0.7])
+    array([0.25, 0.5 ])
+    """
+    levels = read_thresholds(thresholds)
+    sample = read_sample(y_true, y_prob, sample_weight, pos_label)
+    return decision_curve_of(sample, Tally.exact(sample), levels).model
+
+
+@dataclass(frozen=True)
+class DecisionCurve:
+    """Net benefit at each threshold."""
+
+    thresholds: Floats
+    model: Floats
+    treat_all: Floats
+    prevalence: float
+
+
+def decision_curve_of(sample: Sample, tally: Tally, thresholds: Floats | None) -> DecisionCurve:
+    """Return the curve, by default at thresholds that suit the prevalence."""
+    rate = tally.prevalence
+    if thresholds is None:
+        rare = expit(np.linspace(logit(max(rate, 1e-12) / 10), 0, 150))
+        thresholds = rare if 0 < rate < RARE else np.arange(1, 100) / 100
+    # 0.7 as a float32 reaches a threshold of 0.7.
+    rows = np.searchsorted(tally.scores, np.minimum(thresholds, sample.scores.rounded(thresholds)))
+    starts = np.unique(np.append(0, rows[rows < len(tally.scores)]))
+    hits, false_alarms = (
+        np.append(np.add.reduceat(column, starts)[::-1].cumsum()[::-1], 0)[
+            np.searchsorted(starts, rows)
+        ]
+        for column in (tally.events, tally.nonevents)
+    )
+    odds = thresholds / (1 - thresholds)
+    model = (hits - false_alarms * odds) / tally.total
+    return DecisionCurve(thresholds, model, rate - (1 - rate) * odds, rate)

@@ -1,0 +1,90 @@
+"""The decision curve."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter
+from numpy.typing import ArrayLike
+
+from calkit._docstrings import shared_parameters
+from calkit._inputs.options import read_thresholds
+from calkit._inputs.sample import read_samples
+from calkit._tally import Tally
+from calkit.metrics._diagram import RARE
+from calkit.metrics._net_benefit import DecisionCurve, decision_curve_of
+from calkit.plot._lines import (
+    CurveDisplay,
+    draw_models,
+    draw_reference,
+    finish,
+    use_log_odds_across,
+)
+from calkit.plot._style import axes_or_new, check_axes
+
+_BELOW_ZERO = 0.25  # How much harm is shown, as a share of the greatest possible benefit.
+
+
+@shared_parameters
+def decision_curve(
+    y_true: ArrayLike,
+    y_prob: ArrayLike | Mapping[Any, ArrayLike],
+    *,
+    ax: Axes | None = None,
+    label: str | None = None,
+    thresholds: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+) -> CurveDisplay:
+    """Draw `metrics.net_benefit` against the threshold, beside treating all and treating none.
+
+    A model is worth using at the thresholds where it lies above both.
+
+    Parameters
+    ----------
+    {y_true}
+    {models}
+    {axes}
+    thresholds : array-like, optional
+        By default 1% to 99% or, if events are under 5%, from a tenth of their rate to 1/2.
+    {weights}
+
+    Returns
+    -------
+    CurveDisplay
+
+    Examples
+    --------
+    >>> from calkit import plot
+    >>> list(plot.decision_curve([0, 1, 1], {"forest": [0.2, 0.4, 0.8]}).lines_)
+    ['forest']
+    """
+    check_axes(ax)
+    levels = None if thresholds is None else np.sort(read_thresholds(thresholds))
+    samples = read_samples(y_true, y_prob, label, sample_weight, pos_label)
+    return draw(
+        {name: decision_curve_of(s, Tally.exact(s), levels) for name, s in samples.items()}, ax
+    )
+
+
+def draw(curves: Mapping[str | None, DecisionCurve], ax: Axes | None) -> CurveDisplay:
+    """Draw on new axes or the user's."""
+    check_axes(ax)
+    ax = axes_or_new(ax, (6.0, 4.4))
+    first = next(iter(curves.values()))
+    x, rate = first.thresholds, first.prevalence
+    top = max(rate, ax.get_ylim()[1] / 1.05 if ax.has_data() else 0) or 1.0
+    if ax.get_xscale() == "logit" or (0 < rate < RARE and x[0] > 0 and not ax.has_data()):
+        use_log_odds_across(ax, x[x > 0])
+    lines = draw_models(ax, {name: (c.thresholds, c.model) for name, c in curves.items()})
+    draw_reference(ax, x, first.treat_all, "Treat all")
+    draw_reference(ax, x, 0 * x, "Treat none", ":")
+    rows = 10 ** max(2, int(np.ceil(1 - np.log10(top))))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value * rows, 6) + 0:g}"))
+    ax.set(
+        xlabel="Threshold",
+        ylabel=f"Net benefit: true positives per {rows:,} rows",
+        ylim=(-_BELOW_ZERO * top, 1.05 * top),
+    )
+    return finish(ax, lines)

@@ -1,0 +1,68 @@
+"""A reliability diagram for each subgroup."""
+
+import math
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from calkit._errors import InputError
+from calkit._inputs.options import check_choice
+from calkit.metrics._diagram import Diagram, Scale
+from calkit.plot._frame import Density
+from calkit.plot._legend import move_legends_below
+from calkit.plot._reliability_display import ReliabilityDisplay, draw_together
+
+_MOST_PANELS, _PANEL_INCHES, _TITLE_LETTERS = 36, 3.1, 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class PanelsDisplay:
+    """A drawn grid of reliability diagrams.
+
+    Attributes
+    ----------
+    figure_ : matplotlib.figure.Figure
+    displays_ : dict to ReliabilityDisplay
+        Each panel, by its group.
+    """
+
+    figure_: Figure
+    displays_: dict[Any, ReliabilityDisplay]
+
+
+def draw_panels(
+    diagrams: Mapping[Any, Diagram], captions: Mapping[Any, str], scale: Scale, density: Density
+) -> PanelsDisplay:
+    """Draw on one range, under one legend."""
+    import matplotlib.pyplot as plt  # Users who bring their own figure may not want pyplot.
+
+    check_choice(density, "density", ("panel", "overlay", None))
+    count = len(diagrams)
+    if not 0 < count <= _MOST_PANELS:
+        raise InputError(
+            f"There are {count:,} groups to draw. List from 1 to {_MOST_PANELS} in groups."
+        )
+    across = count if count <= 3 else math.ceil(math.sqrt(count))
+    down = math.ceil(count / across)
+    height = _PANEL_INCHES * (1.25 if density == "panel" else 1)
+    size = (max(_PANEL_INCHES * across + 1, 5.5), height * down + 1)
+    figure, grid = plt.subplots(
+        down, across, figsize=size, sharex=True, sharey=True, squeeze=False, layout="constrained"
+    )
+    axes = list(grid.flat)
+    for index in range(count, len(axes)):
+        axes[index].remove()
+        axes[index - across].tick_params(labelbottom=True)
+    for name, ax in zip(diagrams, axes, strict=False):
+        title = textwrap.fill(str(name), _TITLE_LETTERS, max_lines=2, placeholder="...")
+        ax.set_title(
+            f"{title}\n{captions[name]}", fontsize="medium", parse_math=False, usetex=False
+        )
+    displays = draw_together(list(diagrams.values()), axes[:count], scale, density)
+    move_legends_below(
+        figure, axes[:count], [entry for each in displays for entry in each._entries]
+    )
+    return PanelsDisplay(figure_=figure, displays_=dict(zip(diagrams, displays, strict=True)))

@@ -1,0 +1,175 @@
+"""Several models on the same rows."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import permutations
+from typing import TYPE_CHECKING, Any, Literal
+
+from numpy.typing import ArrayLike
+
+from calkit._docstrings import shared_parameters
+from calkit._errors import InputError
+from calkit._frozen import FrozenMap
+from calkit._inputs.options import check_choice
+from calkit._inputs.sample import read_samples
+from calkit._types import Bins, Seed, Strategy, WeightKind
+from calkit.inference import Estimate
+from calkit.inference._analysis import Analysis, degenerate_data_allowed
+from calkit.inference._intervals import Normal
+from calkit.inference._paired import differences_of
+from calkit.metrics._decomposition import MEAN_SCORES, Score
+from calkit.report._comparison_summary import summarise
+from calkit.report._data import FORMAT_VERSION, as_data
+from calkit.report._evaluate import Settings, report_of
+from calkit.report._report import Report, draw_reports
+from calkit.report._views import as_html, as_text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from calkit.plot import CurveDisplay, ReliabilityDisplay
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """The result of `calkit.compare`. Its print-out holds each model against the first.
+
+    Attributes
+    ----------
+    reports : mapping of name to Report
+    """
+
+    reports: Mapping[Any, Report]
+    _paired: Mapping[tuple[Any, Any], Mapping[str, Normal]]
+
+    def difference(self, first: Any, second: Any) -> Mapping[str, Estimate]:
+        """Return each figure of `first` minus that of `second`.
+
+        O:E, the intercepts, the slope, the two scores, AUROC, AUPRC and max F have paired
+        intervals, which are not corrected for the number of models.
+        """
+        for name in (first, second):
+            if name not in self.reports:
+                raise InputError(f"{name!r:.60} is not one of the models, {list(self.reports)}.")
+        if first == second:
+            raise InputError(f"Both models are {first!r:.60}. Name two different ones.")
+        return FrozenMap(self._difference(first, second, self.reports[first].confidence))
+
+    def plot(
+        self,
+        *,
+        ax: "Axes | None" = None,
+        scale: Literal["auto", "linear", "logit"] = "auto",
+        density: Literal["panel", "overlay"] | None = "panel",
+        add: str | Iterable[str] = (),
+    ) -> "ReliabilityDisplay":
+        """Draw the models on one reliability diagram, as `plot.reliability_diagram` does."""
+        return draw_reports(self._by_label, ax, scale, density, add)
+
+    def plot_mcb_dsc(self, *, ax: "Axes | None" = None, score: Score = "brier") -> "CurveDisplay":
+        """Draw what `plot.mcb_dsc` draws."""
+        from calkit.plot._mcb_dsc import draw  # Loads matplotlib.
+
+        check_choice(score, "score", list(MEAN_SCORES))
+        prefix = "" if score == "brier" else f"{score}_"
+        parts = {
+            name: [report.metrics[prefix + part].value for part in ("mcb", "dsc", "unc")]
+            for name, report in self._by_label.items()
+        }
+        return draw(parts, score, ax)
+
+    def plot_decision_curve(self, *, ax: "Axes | None" = None) -> "CurveDisplay":
+        """Draw what `plot.decision_curve` draws."""
+        from calkit.plot._decision_curve import draw  # Loads matplotlib.
+
+        return draw({name: report._decisions for name, report in self._by_label.items()}, ax)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return each report, and each later model minus each earlier one, as strict JSON data."""
+        return {
+            "format_version": FORMAT_VERSION,
+            "reports": {name: report.to_dict() for name, report in self._by_label.items()},
+            "differences": [
+                {"first": str(a), "second": str(b), "metrics": as_data(self.difference(a, b))}
+                for index, a in enumerate(self.reports)
+                for b in list(self.reports)[:index]
+            ],
+        }
+
+    def __repr__(self) -> str:
+        return as_text(summarise(self))
+
+    def _repr_html_(self) -> str:
+        return as_html(summarise(self))
+
+    @property
+    def _by_label(self) -> dict[str | None, Report]:
+        return {str(name): report for name, report in self.reports.items()}
+
+    def _difference(self, first: Any, second: Any, confidence: float) -> dict[str, Estimate]:
+        paired, found = self._paired[first, second], {}
+        for name, ours in self.reports[first].metrics.items():
+            theirs = self.reports[second].metrics[name]
+            reasons = [
+                f"for {model}, {e.reason}"
+                for model, e in ((first, ours), (second, theirs))
+                if e.reason
+            ]
+            plain = Estimate(ours.value - theirs.value, reason="; ".join(reasons) or None)
+            found[name] = paired[name].at(confidence) if name in paired else plain
+        return found
+
+
+@shared_parameters
+@degenerate_data_allowed
+def compare(
+    y_true: ArrayLike,
+    y_prob: Mapping[Any, ArrayLike],
+    *,
+    bins: Bins | None = None,
+    strategy: Strategy | None = None,
+    sample_weight: ArrayLike | None = None,
+    pos_label: object = None,
+    confidence: float = 0.95,
+    weight_kind: WeightKind = "sampling",
+    cluster: ArrayLike | None = None,
+    random_state: Seed = 0,
+) -> Comparison:
+    """Evaluate several models on the same rows, with paired intervals for their differences.
+
+    Parameters
+    ----------
+    {y_true}
+    y_prob : dict of array-like
+        ``{name: predictions}``, with the model to beat first.
+    {report_bins}
+    {weights}
+    {intervals}
+    {cluster}
+    {random_state}
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> import calkit
+    >>> models = {"old": [0.5] * 100, "new": [0.2, 0.8] * 50}
+    >>> round(calkit.compare([0, 1] * 50, models).difference("new", "old")["brier"].value, 2)
+    -0.21
+    """
+    if not isinstance(y_prob, Mapping) or len(y_prob) < 2:
+        raise InputError('y_prob must name two or more models, as in {"old": p, "new": q}.')
+    settings = Settings.read(bins, strategy, confidence, random_state)
+    samples = read_samples(y_true, y_prob, None, sample_weight, pos_label).values()
+    analyses = Analysis.of_models(samples, y_true, weight_kind, cluster)
+    reports = {name: report_of(each, settings) for name, each in zip(y_prob, analyses, strict=True)}
+    in_order, names = differences_of(analyses), list(y_prob)
+    paired = {
+        (names[i], names[j]): in_order[i, j]
+        if i < j
+        else {key: replace(d, value=-d.value) for key, d in in_order[j, i].items()}
+        for i, j in permutations(range(len(names)), 2)
+    }
+    return Comparison(FrozenMap(reports), paired)

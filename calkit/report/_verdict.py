@@ -1,0 +1,185 @@
+"""The findings of a report, in plain words."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal, TypeAlias
+
+from calkit._numbers import significant
+from calkit.inference import Estimate
+from calkit.inference._intervals import Count, Normal
+from calkit.inference._ranges import RangeCounts, ranges_at
+from calkit.report._gate import DEFAULT_LIMITS, Check, check
+from calkit.report._words import amount, interval, where
+
+Status: TypeAlias = Literal[
+    "calibrated", "slightly miscalibrated", "miscalibrated", "uninformative", "inconclusive"
+]
+
+_WORSE = 1.5
+_MOST_RUNS = 3
+_USEFUL_AUROC = 0.55
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a verdict rests on, before a level is chosen."""
+
+    overall: Count
+    ranges: list[RangeCounts]
+    figures: Mapping[str, Normal | Estimate]  # Slope and AUROC. An `Estimate` is undefined.
+    events: float
+    wrong_certainties: float
+    is_constant: bool
+
+    def at(self, confidence: float) -> dict[str, Estimate]:
+        """Return O:E, the slope and AUROC."""
+        return {"oe": self.overall.at(confidence)} | {
+            name: figure if isinstance(figure, Estimate) else figure.at(confidence)
+            for name, figure in self.figures.items()
+        }
+
+
+@dataclass(frozen=True)
+class _Gap:
+    """Between how often an outcome came in some stretch of predictions, and was expected to."""
+
+    observed: float
+    expected: float
+    of_events: bool
+    place: str
+
+    @property
+    def times(self) -> float:
+        low, high = sorted((self.observed, self.expected))
+        return high / low if low else math.inf
+
+    @property
+    def underestimates_risk(self) -> bool:
+        return (self.observed > self.expected) == self.of_events
+
+    def __str__(self) -> str:
+        fault = "underestimated" if self.observed > self.expected else "overestimated"
+        if self.times < 1.95:
+            share = 100 * abs(self.expected / self.observed - 1)
+            fault += f" by about {share:.0f}%" if share >= 1 else " by under 1%"
+        elif math.isfinite(self.times):
+            digits = 1 if 4.5 <= self.times < 10 else 2
+            fault += f" about {significant(float(f'{self.times:.{digits}g}'), 2)} times"
+        subject, noun = (
+            ("Risk", "event") if self.of_events else ("The chance of a non-event", "non-event")
+        )
+        seen = f"{amount(self.observed)} {noun}{'s' * (self.observed != 1)} seen"
+        return f"{subject} is {fault} {self.place} ({seen}, {amount(self.expected)} expected)."
+
+
+def verdict_of(evidence: Evidence, confidence: float) -> tuple[Status, str]:
+    """Return a status and its words. At 95%, a perfect model is blamed at most 5% of the time."""
+    figures, ranges = evidence.at(confidence), ranges_at(evidence.ranges, confidence)
+    faults, large = _faults(evidence, confidence)
+    gate = check(figures, ranges, dict.fromkeys(("oe", "slope"), DEFAULT_LIMITS), evidence.events)
+    useless = _lack_of_discrimination(evidence, figures["auroc"])
+    status: Status
+    if faults:
+        status = "miscalibrated" if large or gate.status == "fail" else "slightly miscalibrated"
+        sentences = [f"{status.capitalize()}.", *faults]
+    elif useless and _is_inside(figures["oe"]):
+        status, sentences = "uninformative", ["Calibrated, but uninformative."]
+    elif gate:
+        within = "O:E and the slope lie between {} and {}".format(*DEFAULT_LIMITS)
+        status, sentences = (
+            "calibrated",
+            [f"Well calibrated. No range is clearly off, and {within}."],
+        )
+    else:
+        status, sentences = "inconclusive", _doubt(evidence, figures, gate)
+    return status, " ".join(sentences + useless)
+
+
+def _faults(evidence: Evidence, confidence: float) -> tuple[list[str], bool]:
+    """Return what is clearly wrong, and whether any of it is beyond the default tolerances.
+
+    A quarter of the error rate goes to O:E, a quarter to the slope, and half to the ranges.
+    """
+    strict = evidence.at(1 - (1 - confidence) / 4)
+    slope, gaps = strict["slope"], _flagged_runs(evidence.ranges, confidence)
+    whole = _Gap(evidence.overall.observed, evidence.overall.expected, True, "overall")
+    told = _worth_telling(gaps, whole if strict["oe"].excludes(1) else None)
+    faults = [str(gap) for gap in told if gap.expected]  # The rest were certainties.
+    steep = slope.excludes(1) and not DEFAULT_LIMITS[0] <= slope.value <= DEFAULT_LIMITS[1]
+    if steep or (slope.excludes(1) and not faults):
+        fault = "too timid" if slope.value > 1 else "too extreme" if slope.value > 0 else "reversed"
+        faults.append(f"The predictions are {fault} (slope {significant(slope.value, 2)}).")
+    if wrong := evidence.wrong_certainties:
+        noun, verb = ("prediction", "was") if wrong == 1 else ("predictions", "were")
+        faults.append(f"{amount(wrong)} {noun} of exactly 0 or 1 {verb} wrong.")
+    return faults, steep or any(gap.times > DEFAULT_LIMITS[1] for gap in told)
+
+
+def _worth_telling(runs: list[_Gap], whole: _Gap | None) -> list[_Gap]:
+    """Tell an error that is the same everywhere once, and a local one as local."""
+    runs = sorted(runs, key=lambda run: -run.times)
+    if whole is None:
+        return runs[:_MOST_RUNS]
+    local = [
+        run
+        for run in runs
+        if run.underestimates_risk != whole.underestimates_risk or run.times > _WORSE * whole.times
+    ]
+    if whole.times > DEFAULT_LIMITS[1]:
+        return [whole, *local[:_MOST_RUNS]]
+    large = [run for run in runs if run.times > DEFAULT_LIMITS[1]]
+    return large[:_MOST_RUNS] or [whole]
+
+
+def _flagged_runs(counts: list[RangeCounts], confidence: float) -> list[_Gap]:
+    """Join neighbours that are off the same way, and sparse ranges beyond them."""
+    ranges = ranges_at(counts, confidence)
+    sides = [each.flagged * (1 if each.observed > each.expected else -1) for each in ranges]
+    for order in (range(len(ranges)), range(len(ranges))[::-1]):
+        sparse = next((k for k, index in enumerate(order) if not ranges[index].too_few), 0)
+        for index in order[:sparse]:
+            sides[index] = sides[order[sparse]]
+    gaps = []
+    for (side, outcome), run in groupby(
+        range(len(ranges)), lambda k: (sides[k], ranges[k].outcome)
+    ):
+        members = list(run)
+        if side and any(ranges[index].flagged for index in members):
+            observed = sum(counts[index].rarer.observed for index in members)
+            expected = sum(counts[index].rarer.expected for index in members)
+            gaps.append(
+                _Gap(
+                    observed, expected, outcome == "events", where(ranges, members[0], members[-1])
+                )
+            )
+    return gaps
+
+
+def _lack_of_discrimination(evidence: Evidence, auroc: Estimate) -> list[str]:
+    if evidence.is_constant:
+        return ["Every row gets the same prediction, so the model tells no one apart."]
+    if auroc.high is None or auroc.high >= _USEFUL_AUROC:
+        return []
+    if auroc.high < 0.5:
+        fact = f"Higher predictions go with fewer events (AUROC {significant(auroc.value)})"
+        return [f"{fact}: they may be the other class's."]
+    return [f"The model hardly tells events from non-events (AUROC {interval(auroc)})."]
+
+
+def _is_inside(oe: Estimate) -> bool:
+    return bool(check({"oe": oe}, (), {"oe": DEFAULT_LIMITS}, 0))
+
+
+def _doubt(evidence: Evidence, figures: Mapping[str, Estimate], gate: Check) -> list[str]:
+    oe, slope = figures["oe"], figures["slope"]
+    if oe.low is None or (slope.reason and _is_inside(oe)):
+        return ["Inconclusive.", *gate.reasons]
+    rarer = "events" if evidence.overall.observed <= evidence.overall.others else "non-events"
+    could = f"O:E could be {interval(oe, 2)}"
+    could += "" if slope.low is None else f", and the slope {interval(slope, 2)}"
+    sentences = [f"Too few {rarer} to tell. {could}."]
+    if gate.events_needed is not None:
+        sentences.append(f"About {gate.events_needed:,} events would settle it.")
+    return sentences

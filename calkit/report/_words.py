@@ -1,0 +1,78 @@
+"""Phrases that the verdict, the gate and the tables share."""
+
+from collections.abc import Sequence
+
+from calkit._numbers import one_in, significant
+from calkit.inference import Estimate, Range
+
+NAMES = {
+    "oe": "O:E",
+    "intercept": "Intercept",
+    "slope": "Slope",
+    "joint_intercept": "Joint intercept",
+    "brier": "Brier score",
+    "log_loss": "Log loss",
+    "auroc": "AUROC",
+    "auprc": "AUPRC",
+    "max_f": "Max F1",
+    "ece": "ECE",
+    "ace": "ACE",
+    "mce": "MCE",
+    "debiased_ece": "Debiased ECE",
+    "smooth_ece": "Smooth ECE",
+    "ici": "ICI",
+    "e50": "E50",
+    "e90": "E90",
+    "emax": "Emax",
+    "histogram_loss": "Histogram loss",
+    "occupied_bins": "Occupied bins",
+    "unc": "UNC",
+    "log_loss_unc": "UNC of log loss",
+}
+_LONGEST_NAME = 20
+
+
+def interval(estimate: Estimate, digits: int = 3) -> str:
+    """Write "low to high", or nothing."""
+    if estimate.low is None or estimate.high is None or estimate.reason:
+        return ""
+    return f"{significant(estimate.low, digits)} to {significant(estimate.high, digits)}"
+
+
+def percent(probability: float) -> str:
+    """Write a round probability as a percentage."""
+    return f"{100 * probability:.12g}%"
+
+
+def where(ranges: Sequence[Range], first: int, last: int) -> str:
+    """Name a run of ranges, as in "below 1 in 10,000"."""
+    if first == last and (only := certainty_of(ranges[first])):
+        return f"at {only}"
+    start, end = (
+        one_in(p) if 0 < p <= 0.01 else percent(p) for p in (ranges[first].low, ranges[last].high)
+    )
+    if first == 0:
+        return "overall" if last == len(ranges) - 1 else f"below {end}"
+    return f"above {start}" if last == len(ranges) - 1 else f"between {start} and {end}"
+
+
+def certainty_of(each: Range) -> str:
+    """Say "exactly 0" or "exactly 1", if a range holds nothing else."""
+    return f"exactly {round(each.low)}" if each.oe.reason else ""
+
+
+def amount(weight: float) -> str:
+    """Write a count, which weights or probabilities may have made a fraction."""
+    return significant(weight, 2)
+
+
+def counted(count: int, noun: str) -> str:
+    """Write "1 row" or "2 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def one_line(name: object) -> str:
+    """Fit a user's name for a group or a model in a table's cell."""
+    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name)) or "''"
+    half = _LONGEST_NAME // 2 - 1
+    return text if len(text) <= _LONGEST_NAME else f"{text[:half]}..{text[-half:]}"
