@@ -87,6 +87,11 @@ class Analysis:
         return tally.as_counts() if self.weight_kind == "counts" else tally
 
     @cached_property
+    def events(self) -> int:
+        """How many of the user's rows are events, whatever their weights."""
+        return int(np.count_nonzero(self.sample.labels.codes(slice(None))))
+
+    @cached_property
     def fine(self) -> Tally:
         """The same table, unless it is very long."""
         return self.tally.pooled(self.fine_starts)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from calkit._errors import UndefinedError
+from calkit._errors import UndefinedError, warn
 from calkit._fits.spline import Spline, basis, fit_spline
 from calkit._logodds import expit, logit
 from calkit._sums import BinSums
@@ -106,6 +106,9 @@ class Sketch:
         x = np.union1d(firsts, lasts)
         low = np.append(0.0, low)[np.searchsorted(lasts, x, side="right")]
         high = np.append(high, 1.0)[np.searchsorted(firsts, x)]
+        if (low > high).any():
+            warn("The band's limits cross, so the true curve does not rise, and it may not hold.")
+            low, high = np.minimum(low, high), np.maximum(low, high)
         # Between two points, the lower bound is the left one's and the upper the right one's.
         return Curve(
             np.repeat(x, 2),

@@ -15,7 +15,7 @@ from calkit._types import Bins, Floats, Indexes, Seed, Strategy, WeightKind
 from calkit.inference._analysis import Analysis, degenerate_data_allowed
 from calkit.inference._curves import Sketch
 from calkit.inference._figures import ESTIMATES, Figures
-from calkit.inference._ranges import range_counts, ranges_at
+from calkit.inference._ranges import ranges_at
 from calkit.inference._tests import tests_of
 from calkit.metrics._diagram import Diagram, diagram_of, grid_of, natural_scale
 from calkit.metrics._net_benefit import decision_curve_of
@@ -115,16 +115,7 @@ def report_of(analysis: Analysis, settings: Settings) -> Report:
         analysis, level, settings.bins, settings.strategy, read_generator(settings.seed)
     )
     metrics = {name: figures.estimate(name) for name in ESTIMATES}
-    events = int(np.count_nonzero(sample.labels.codes(slice(None))))
-    certain, wrong = analysis.line.certain
-    evidence = Evidence(
-        analysis.overall,
-        range_counts(analysis),
-        {n: metrics[n] if metrics[n].reason else figures.normal(n) for n in ("slope", "auroc")},
-        tally.total_events if kind == "counts" else events,
-        wrong,
-        len(tally.scores) == 1,
-    )
+    evidence, (certain, wrong) = Evidence.of(figures), analysis.line.certain
     status, verdict = verdict_of(evidence, level)
     grid, edges = grid_of(sample), figures.edges
     curve = curve_of(edges, figures.sums, level, kind, analysis.widening(edges, level))
@@ -136,7 +127,7 @@ def report_of(analysis: Analysis, settings: Settings) -> Report:
         verdict=verdict,
         status=status,
         rows=len(sample),
-        events=events,
+        events=analysis.events,
         weighted=sample.weights is not None,
         weight_kind=kind,
         clusters=None if analysis.design.clusters is None else analysis.design.clusters.count,

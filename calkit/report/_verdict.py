@@ -4,12 +4,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 from calkit._numbers import significant
 from calkit.inference import Estimate
+from calkit.inference._figures import Figures
 from calkit.inference._intervals import Count, Normal
-from calkit.inference._ranges import RangeCounts, ranges_at
+from calkit.inference._ranges import RangeCounts, range_counts, ranges_at
 from calkit.report._gate import DEFAULT_LIMITS, Check, check
 from calkit.report._words import amount, interval, where
 
@@ -32,6 +33,25 @@ class Evidence:
     events: float
     wrong_certainties: float
     is_constant: bool
+
+    @classmethod
+    def of(cls, figures: Figures) -> Self:
+        """Keep what is needed, and no table."""
+        analysis, estimates = (
+            figures.analysis,
+            {name: figures.estimate(name) for name in ("slope", "auroc")},
+        )
+        return cls(
+            analysis.overall,
+            range_counts(analysis),
+            {
+                name: each if each.reason else figures.normal(name)
+                for name, each in estimates.items()
+            },
+            analysis.tally.total_events if analysis.weight_kind == "counts" else analysis.events,
+            analysis.line.certain[1],
+            len(analysis.tally.scores) == 1,
+        )
 
     def at(self, confidence: float) -> dict[str, Estimate]:
         """Return O:E, the slope and AUROC."""

@@ -1,0 +1,190 @@
+"""How often intervals hold the truth, and the tests and the gate blame a true model.
+
+Each sample is scored by a calibrated and a miscalibrated model. Only the parts of a report that
+make such a promise are computed, by the report's own code.
+"""
+
+import argparse
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from coverage_truth import DESIGNS, Draw, Population
+from joblib import Parallel, delayed
+from scipy.special import entr, expit
+
+import calkit
+from calkit.inference import Estimate
+from calkit.inference._analysis import Analysis
+from calkit.inference._curves import Sketch
+from calkit.inference._figures import WITH_INTERVALS, Figures
+from calkit.inference._paired import differences_of
+from calkit.inference._ranges import ranges_at
+from calkit.inference._tests import tests_of
+from calkit.report._gate import DEFAULT_LIMITS, check
+from calkit.report._verdict import Evidence, verdict_of
+
+# A name, whether it held, and whether the report marks or withholds it.
+Outcome = tuple[str, bool, bool]
+
+LEVEL = 0.95
+PREVALENCES, EVENTS = (0.3, 0.01, 0.001), (30, 100, 1000)
+MOST_CLUSTERED_ROWS = 500_000_000  # In all of a cell's samples.
+CURVES_EVERY, LEAST_JUDGED = 2, 400
+EXACT = ("oe", "unc", "log_loss_unc", "all ranges", "band")
+RARE_CASES = {
+    "Calibrated": (300_000, lambda p: p),
+    "10 times the predicted risk": (300_000, lambda p: 10 * p),
+    "8 times, below 1 in 10,000": (1_000_000, lambda p: np.where(p < 1e-4, 8 * p, p)),
+}
+
+
+def holds(name: str, estimate: Estimate, truth: float) -> Outcome:
+    return name, not estimate.excludes(truth), estimate.low is None or estimate.note is not None
+
+
+def intervals(
+    population: Population, draw: Draw, model: str, figures: Figures
+) -> Iterator[Outcome]:
+    p, rate = population.models[model], population.prevalence
+    observed, expected = draw.rows_of_kind * population.risk, draw.rows_of_kind * p
+    # O:E is about the rows that were scored; the other figures are about the population.
+    truth = population.truth[model] | {"oe": observed.sum() / expected.sum()}
+    truth |= {"unc": rate * (1 - rate), "log_loss_unc": entr(rate) + entr(1 - rate)}
+    for name in WITH_INTERVALS:
+        yield holds(name, figures.estimate(name), truth[name])
+    held = []
+    for each in ranges_at(Evidence.of(figures).ranges, LEVEL):
+        rows, events, sums = (
+            x[(p >= each.low) & (p < each.high)].sum()
+            for x in (draw.rows_of_kind, observed, expected)
+        )
+        held.append(
+            not each.oe.excludes(
+                events / sums if each.outcome == "events" else (rows - events) / (rows - sums)
+            )
+        )
+    yield "all ranges", all(held), False
+
+
+def false_alarms(figures: Figures) -> Iterator[Outcome]:
+    for name, test in tests_of(figures.analysis).items():
+        yield f"alarm: {name}", test.p_value < 1 - LEVEL, bool(test.note or test.reason)
+    evidence = Evidence.of(figures)
+    yield "alarm: verdict", "miscalibrated" in verdict_of(evidence, LEVEL)[0], False
+    limits = dict.fromkeys(("oe", "slope"), DEFAULT_LIMITS)
+    gate = check(evidence.at(LEVEL), ranges_at(evidence.ranges, LEVEL), limits, evidence.events)
+    yield "alarm: gate", gate.status == "fail", False
+
+
+def curves(analysis: Analysis, rng: np.random.Generator) -> Iterator[Outcome]:
+    sketch = Sketch.of(analysis, LEVEL)
+    with warnings.catch_warnings(action="ignore"):  # That the limits cross, which is then a miss.
+        band = sketch.band()
+    yield "band", bool(((band.low <= band.x) & (band.x <= band.high)).all()), False
+    if analysis.risk.min() > 0:  # The classes overlap.
+        smooth = sketch.smooth()
+        point = rng.integers(len(smooth.x))
+        yield (
+            "smooth, at a point",
+            smooth.low[point] <= smooth.x[point] <= smooth.high[point],
+            False,
+        )
+
+
+def run_cell(prevalence: float, events: int, design: str, runs: int) -> list[dict]:
+    population, found = Population(prevalence), defaultdict(list)
+    rng = np.random.default_rng([events, round(1 / prevalence), DESIGNS.index(design)])
+    if design in ("clustered", "both"):
+        runs = min(runs, round(MOST_CLUSTERED_ROWS * prevalence / events))
+    for run in range(runs):
+        draw = population.draw(events, design, rng)
+        options = {"sample_weight": None, "weight_kind": "sampling", "cluster": None} | draw.options
+        analyses = [
+            Analysis.read(draw.y, p[draw.kind], pos_label=None, **options)
+            for p in population.models.values()
+        ]
+        true, false = (Figures(each, LEVEL, 10, "uniform", rng) for each in analyses)
+        with np.errstate(all="ignore"):
+            outcomes = {
+                "calibrated": [
+                    *intervals(population, draw, "calibrated", true),
+                    *false_alarms(true),
+                ],
+                "miscalibrated": [*intervals(population, draw, "miscalibrated", false)],
+                "both": [
+                    holds(
+                        f"difference: {name}",
+                        normal.at(LEVEL),
+                        np.subtract(*(t[name] for t in population.truth.values())),
+                    )
+                    for name, normal in differences_of(analyses)[0, 1].items()
+                ],
+            }
+            outcomes["calibrated"] += [] if run % CURVES_EVERY else curves(analyses[0], rng)
+        for model, listed in outcomes.items():
+            for name, held, marked in listed:
+                found[name, model] += [] if marked else [held]
+    cell = {"prevalence": prevalence, "events": events, "design": design, "runs": runs}
+    return [
+        cell
+        | {
+            "name": name,
+            "model": model,
+            "judged": len(held),
+            "share": 100 * np.mean(held or np.nan),
+        }
+        for (name, model), held in found.items()
+    ]
+
+
+def rare_case(name: str, runs: int) -> str:
+    rows, risk = RARE_CASES[name]
+    rng, failed, blamed = np.random.default_rng(0), 0, 0
+    for _ in range(runs):
+        p = expit(rng.normal(-8, 1.5, rows))
+        report = calkit.evaluate(rng.random(rows) < risk(p), p)
+        failed += report.check().status == "fail"
+        blamed += "miscalibrated" in report.status
+    return f"{name}: of {runs} runs, the gate failed {failed}, and the verdict blamed {blamed}"
+
+
+def report(cells: pd.DataFrame) -> None:
+    judged = cells[cells.judged >= np.minimum(LEAST_JUDGED, cells.runs / 2)]
+    spans = judged.groupby(["name", "design"], sort=False).share.agg(
+        lambda s: f"{s.min():.1f} to {s.max():.1f}"
+    )
+    table = spans.unstack("design").reindex(index=cells.name.unique(), columns=DESIGNS)
+    print("% of runs, lowest and highest cell, without marked intervals")
+    print(table.fillna("marked").to_markdown())
+    is_alarm = judged.name.str.startswith("alarm")
+    low = np.where(is_alarm, 0, np.where(judged.name == "band", 95, 93))
+    high = np.where(
+        is_alarm,
+        np.where(judged.name == "alarm: gate", 5, 6),
+        np.where(judged.name.isin(EXACT), 100, 98),
+    )
+    missed = judged[(judged.share < low) | (judged.share > high)]
+    print(f"\n{len(missed)} of {len(judged)} are outside their targets")
+    print(missed.to_markdown(index=False, floatfmt=".4g"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=2000, help="samples in each cell")
+    parser.add_argument("--csv", type=Path, help="where to write every cell's results")
+    arguments = parser.parse_args()
+    settings = sorted(product(PREVALENCES, EVENTS, DESIGNS), key=lambda cell: -cell[1] / cell[0])
+    results = Parallel(-1, batch_size=1)(
+        delayed(run_cell)(*cell, arguments.runs) for cell in settings
+    )
+    cells = pd.DataFrame([row for rows in results for row in rows])
+    if arguments.csv:
+        cells.to_csv(arguments.csv, index=False)
+    report(cells)
+    runs = max(arguments.runs // 10, 1)
+    print("", *Parallel(-1)(delayed(rare_case)(name, runs) for name in RARE_CASES), sep="\n")
