@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench study paper pictures
+.PHONY: demo test bench study paper coverage pictures
 
 demo: .venv/.core
 	$(BIN)/python examples/demo.py
@@ -22,6 +22,9 @@ study: .venv/.bench
 
 paper: .venv/.bench
 	$(BIN)/python benchmarks/paper.py
+
+coverage: .venv/.bench
+	$(BIN)/python benchmarks/coverage.py
 
 pictures: .venv/.dev
 	$(BIN)/python docs/pictures.py

@@ -22,10 +22,10 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve
 from speed_of_calnet import training
 from speed_of_fits import fitting
+from speed_of_reports import reporting
 from timing import agree, at_most, faster, race, show
 from torchmetrics.functional.classification import binary_calibration_error
 
-import calkit
 from calkit import metrics, plot
 
 FIRST_ECE = """
@@ -84,19 +84,16 @@ def sorting(y: np.ndarray, p: np.ndarray, rounds: int) -> None:
     precision, recall, _ = precision_recall_curve(y, p)
     f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-300)
     agree("scikit-learn", metrics.max_f(y, p), f1.max())
-    calkit.evaluate(y, p)
     calls = {
         "np.sort": partial(np.sort, p),
         "auroc": partial(metrics.auroc, y, p),
         "max_f": partial(metrics.max_f, y, p),
-        "evaluate": partial(calkit.evaluate, y, p),
         "rapidstats": partial(rapidstats.metrics.roc_auc, y, p),
     }
     times = race(calls, rounds)
     at_most(times, "auroc", "np.sort", 2)
     at_most(times, "max_f", "np.sort", 2)
     faster(times, "auroc", "rapidstats", 6)
-    at_most(times, "evaluate", "np.sort", None)
 
 
 def drawing(y: np.ndarray, p: np.ndarray, rounds: int) -> None:
@@ -122,7 +119,13 @@ def start_up(rounds: int) -> None:
     show("of which importing numpy and numba", numba, "s")
 
 
-PARTS = {"single-pass": single_pass, "sorting": sorting, "drawing": drawing, "fitting": fitting}
+PARTS = {
+    "single-pass": single_pass,
+    "sorting": sorting,
+    "drawing": drawing,
+    "reporting": reporting,
+    "fitting": fitting,
+}
 OWN_DATA = {"training": training, "start-up": start_up}
 
 
@@ -142,6 +145,7 @@ def main() -> None:
         "torchmetrics",
         "netcal",
         "venn-abers",
+        "probcal",
     )
     print(f"{os.cpu_count()} cores;", ", ".join(f"{name} {version(name)}" for name in packages))
     parts = [PARTS[name] for name in arguments.only if name in PARTS]

@@ -48,6 +48,23 @@ def gallery() -> None:
     save(figure, "gallery")
 
 
+def diagnostics() -> None:
+    rng = np.random.default_rng(0)
+    z = rng.normal(-1, 1.4, 4000)
+    y, noise = rng.random(len(z)) < expit(z), rng.normal(size=len(z))
+    models = {"Old": expit(1.3 * (z + 0.6 * noise) + 0.6), "New": expit(z)}
+    others = {"Timid": expit(z / 2), "Noisy": expit(0.7 * (z + noise) - 0.2), "Low": expit(z - 1)}
+    figure, axes = plt.subplots(2, 2, figsize=(11, 9.5), layout="constrained")
+    plot.reliability_diagram(y, models["Old"], ax=axes[0, 0], add=["smooth", "band"])
+    plot.cumulative_differences(y, models, ax=axes[0, 1])
+    plot.decision_curve(y, models, ax=axes[1, 0])
+    plot.mcb_dsc(y, models | others, ax=axes[1, 1])
+    titles = ('add=["smooth", "band"]', "cumulative_differences", "decision_curve", "mcb_dsc")
+    for ax, title in zip(axes.flat, titles, strict=True):
+        ax.set_title(title)
+    save(figure, "diagnostics")
+
+
 def calibration_map() -> None:
     rng = np.random.default_rng(0)
     z = rng.normal(-6, 1.5, 100_000)
@@ -65,5 +82,6 @@ if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     rare_events()
     gallery()
+    diagnostics()
     calibration_map()
     loss_history()

@@ -76,7 +76,7 @@ def _line(report: "Report", key: str, meaning: str, digits: int = 3) -> list[str
         NAMES[key],
         value,
         marked_interval(estimate, digits),
-        estimate.reason or withheld or meaning,
+        estimate.reason or "; ".join(filter(None, (meaning, withheld))),
     ]
 
 

@@ -63,7 +63,7 @@ def certainty_of(each: Range) -> str:
 
 def amount(weight: float) -> str:
     """Write a count, which weights or probabilities may have made a fraction."""
-    return significant(weight, 2)
+    return significant(weight if weight >= 10 else float(f"{weight:.2g}"), 2)
 
 
 def counted(count: int, noun: str) -> str:

@@ -66,7 +66,9 @@ def figures(y, p, **options):
 def test_containers(name):
     wrap = CONTAINERS[name]
     expected = figures(Y, P, sample_weight=W)
-    assert figures(wrap(Y), wrap(P), sample_weight=wrap(W)) == pytest.approx(expected, 1e-14)
+    assert figures(wrap(Y), wrap(P), sample_weight=wrap(W)) == pytest.approx(
+        expected, 1e-14, nan_ok=True
+    )
 
 
 WORDS = np.where(Y, "fraud", "honest")

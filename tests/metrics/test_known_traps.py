@@ -1,6 +1,7 @@
 """Small inputs that other tools get wrong."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,6 +13,9 @@ from calkit import InputError, UndefinedMetricWarning, metrics
 from tests.data import calibrated
 
 EVERY_FUNCTION = [getattr(metrics, name) for name in metrics.__all__ if name.islower()]
+EVERY_FUNCTION[EVERY_FUNCTION.index(metrics.net_benefit)] = partial(
+    metrics.net_benefit, thresholds=0.5
+)
 RANK_FUNCTIONS = [metrics.auroc, metrics.auprc, metrics.max_f, metrics.max_f_threshold]
 
 

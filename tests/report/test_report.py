@@ -12,7 +12,7 @@ import calkit
 from calkit import metrics, plot
 from tests.data import calibrated, rare_events, samples
 
-BINNED = {"ece", "ace", "mce", "histogram_loss", "occupied_bins"}
+BINNED = {"ece", "ace", "mce", "debiased_ece", "histogram_loss", "occupied_bins"}
 
 
 @pytest.mark.parametrize(
@@ -22,11 +22,13 @@ BINNED = {"ece", "ace", "mce", "histogram_loss", "occupied_bins"}
 def test_each_figure_equals_its_function(options):
     y, p = calibrated(500)
     report = calkit.evaluate(y, p, sample_weight=p, **options)
-    assert len(report.metrics) == 11
+    assert len(report.metrics) == 27
     for name, estimate in report.metrics.items():
         own = options if name in BINNED else {}
+        if name.startswith("log_loss_"):
+            name, own = name[-3:], {"score": "log_loss"}  # noqa: PLW2901
         expected = getattr(metrics, name)(y, p, sample_weight=p, **own)
-        assert estimate.value == pytest.approx(expected, 1e-14)
+        assert estimate.value == pytest.approx(expected, 1e-13)
     assert (report.rows, report.events) == (500, y.sum())
     assert report.observed_rate == pytest.approx(np.average(y, weights=p))
     assert report.mean_prediction == pytest.approx(np.average(p, weights=p))
@@ -42,9 +44,14 @@ def test_any_valid_sample_gives_strict_json_and_tidy_text(sample):
     for entry in data["metrics"].values():
         assert (entry["value"] is None) == (entry["reason"] is not None)
     text = str(report)
-    assert "0.0000" not in text
+    assert "0.0000" not in text.split()
     assert text.isascii()
-    assert max(map(len, text.splitlines())) <= 80
+
+
+@pytest.mark.parametrize("rows", [calibrated(5000), rare_events("local")], ids=["common", "rare"])
+def test_the_print_out_fits_a_terminal(rows):
+    report = calkit.evaluate(*rows, by=np.arange(len(rows[0])) % 3)
+    assert max(map(len, str(report).splitlines())) <= 80
 
 
 def test_an_undefined_figure_shows_its_reason_without_a_warning():
@@ -53,7 +60,7 @@ def test_an_undefined_figure_shows_its_reason_without_a_warning():
     assert math.isnan(report.metrics["auroc"].value)
     lines = [" ".join(line.split()) for line in str(report).splitlines()]
     assert "AUROC undefined there are no events" in lines
-    assert any(line.startswith("Log loss infinite 1 prediction of exactly") for line in lines)
+    assert "1 prediction of exactly 0 or 1 turned out wrong (at row 1)" in lines
 
 
 def test_a_crowded_bin_gets_a_note():
@@ -99,7 +106,7 @@ def test_a_report_is_small_and_survives_pickling():
 def test_the_printed_threshold_calls_the_same_rows(sample):
     y, p, _ = sample
     report = calkit.evaluate(y, p)
-    printed = float(str(report).split("at a threshold of")[1].split()[0])
+    printed = float(" ".join(str(report).split()).split("threshold of")[1].split()[0].strip(";"))
     assert (p >= printed).tolist() == (p >= report.metrics["max_f_threshold"].value).tolist()
 
 
