@@ -130,7 +130,7 @@ def _faults(evidence: Evidence, confidence: float) -> tuple[list[str], bool]:
     steep = slope.excludes(1) and not DEFAULT_LIMITS[0] <= slope.value <= DEFAULT_LIMITS[1]
     if steep or (slope.excludes(1) and not faults):
         fault = "too timid" if slope.value > 1 else "too extreme" if slope.value > 0 else "reversed"
-        faults.append(f"The predictions are {fault} (slope {significant(slope.value, 2)}).")
+        faults.append(f"The predictions are {fault} (slope {significant(slope.value, 2 + (slope.value > 1))}).")
     if wrong := evidence.wrong_certainties:
         noun, verb = ("prediction", "was") if wrong == 1 else ("predictions", "were")
         faults.append(f"{amount(wrong)} {noun} of exactly 0 or 1 {verb} wrong.")
