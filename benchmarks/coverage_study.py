@@ -33,8 +33,8 @@ Outcome = tuple[str, bool, bool]
 
 LEVEL = 0.95
 PREVALENCES, EVENTS = (0.3, 0.01, 0.001), (30, 100, 1000)
-MOST_CLUSTERED_ROWS = 500_000_000  # In all of a cell's samples.
-CURVES_EVERY, LEAST_JUDGED = 2, 400
+MOST_ROWS = 200_000_000  # In all of a cell's samples, where each row must be drawn.
+CURVES_EVERY, LEAST_JUDGED = 3, 400
 EXACT = ("oe", "unc", "log_loss_unc", "all ranges", "band")
 RARE_CASES = {
     "Calibrated": (300_000, lambda p: p),
@@ -99,13 +99,12 @@ def curves(analysis: Analysis, rng: np.random.Generator) -> Iterator[Outcome]:
 def run_cell(prevalence: float, events: int, design: str, runs: int) -> list[dict]:
     population, found = Population(prevalence), defaultdict(list)
     rng = np.random.default_rng([events, round(1 / prevalence), DESIGNS.index(design)])
-    if design in ("clustered", "both"):
-        runs = min(runs, round(MOST_CLUSTERED_ROWS * prevalence / events))
+    if design not in ("plain", "down-sampled"):
+        runs = min(runs, round(MOST_ROWS * prevalence / events))
     for run in range(runs):
         draw = population.draw(events, design, rng)
-        options = {"sample_weight": None, "weight_kind": "sampling", "cluster": None} | draw.options
         analyses = [
-            Analysis.read(draw.y, p[draw.kind], pos_label=None, **options)
+            Analysis.read(draw.y, p[draw.kind], pos_label=None, **draw.options)
             for p in population.models.values()
         ]
         true, false = (Figures(each, LEVEL, 10, "uniform", rng) for each in analyses)

@@ -10,8 +10,16 @@ from scipy.special import expit, logit, ndtri
 from calkit import metrics
 
 SPREAD, LEVELS, SHIFTS = 1.5, 600, 3
-ROWS_PER_CLUSTER, NONEVENTS_PER_EVENT = 4, 10
-DESIGNS = ("plain", "weighted", "clustered", "both")
+NONEVENTS_PER_EVENT, SURVEY_WEIGHTS, SURVEY_SHARES = 10, (1, 3, 20), (0.7, 0.27, 0.03)
+DESIGNS = (
+    "plain",
+    "down-sampled",
+    "survey",
+    "clustered",
+    "uneven clusters",
+    "clustered, down-sampled",
+)
+CLUSTER_SIZES = {"clustered": [4], "uneven clusters": [1] * 30 + [2] * 10 + [5] * 4 + [20]}
 STATISTICS = (
     "intercept", "slope", "joint_intercept", "brier", "log_loss", "auroc", "auprc", "max_f", "oe"
 )  # fmt: skip
@@ -68,43 +76,40 @@ class Population:
 
     def draw(self, events: int, design: str, rng: np.random.Generator) -> "Draw":
         """Sample rows that are expected to hold this many events."""
-        size = ROWS_PER_CLUSTER if design in ("clustered", "both") else 1
-        units = rng.multinomial(round(events / self.prevalence / size), self.shares)
-        kept = 1.0
-        if design in ("weighted", "both"):
-            kept = min(NONEVENTS_PER_EVENT * self.prevalence, 0.25)
-        if size == 1:
-            yes = rng.binomial(units, self.risk)
-            counts = np.append(yes, rng.binomial(units - yes, kept))
-            kind, y = np.tile(np.arange(len(units)), 2), np.repeat([1, 0], len(units))
-            if kept == 1:  # Counts stand for up to a million rows, and give the same report.
-                return Draw(units, kind, y, {"sample_weight": counts, "weight_kind": "counts"})
-            kind, y, options = np.repeat(kind, counts), np.repeat(y, counts), {}
+        rows = round(events / self.prevalence)
+        kept = min(NONEVENTS_PER_EVENT * self.prevalence, 0.25) if "down-sampled" in design else 1
+        if design == "survey":
+            return self._survey(rows, rng)
+        if sizes := CLUSTER_SIZES.get(design.partition(",")[0]):
+            kind = np.repeat(
+                np.arange(len(self.risk)),
+                rng.multinomial(round(rows / np.mean(sizes)), self.shares),
+            )
+            size, risk = rng.choice(sizes, len(kind)), self.risk[kind]
+            # A cluster has one kind. In 30% of them, all rows also share one outcome.
+            together = size * (rng.random(len(kind)) < risk)
+            yes = np.where(rng.random(len(kind)) < 0.3, together, rng.binomial(size, risk))
         else:
-            kind, y, cluster, counts = self._clusters(units, kept, rng)
-            options = {"cluster": cluster}
-            if kept == 1:
-                return Draw(
-                    size * units,
-                    kind,
-                    y,
-                    options | {"sample_weight": counts, "weight_kind": "counts"},
-                )
-            kind, y, options["cluster"] = (np.repeat(x, counts) for x in (kind, y, cluster))
-        return Draw(size * units, kind, y, options | {"sample_weight": np.where(y, 1, 1 / kept)})
+            kind, size = np.arange(len(self.risk)), rng.multinomial(rows, self.shares)
+            yes = rng.binomial(size, self.risk)
+        counts = np.append(yes, rng.binomial(size - yes, kept))
+        # Without down-sampling, counts stand for up to a million rows, and give the same report.
+        lines = np.flatnonzero(counts) if kept == 1 else np.repeat(np.arange(len(counts)), counts)
+        unit, y = lines % len(kind), (lines < len(kind)).astype(int)
+        options = {
+            "sample_weight": counts[lines] if kept == 1 else np.where(y, 1, 1 / kept),
+            "weight_kind": "counts" if kept == 1 else "sampling",
+            "cluster": unit if sizes else None,
+        }
+        return Draw(np.bincount(kind, size, len(self.risk)), kind[unit], y, options)
 
-    def _clusters(
-        self, units: np.ndarray, kept: float, rng: np.random.Generator
-    ) -> tuple[np.ndarray, ...]:
-        """Give a cluster one kind. In 30% of them, all rows also share one outcome."""
-        kind = np.repeat(np.arange(len(units)), units)
-        risk = self.risk[kind]
-        together = ROWS_PER_CLUSTER * (rng.random(len(kind)) < risk)
-        yes = np.where(rng.random(len(kind)) < 0.3, together, rng.binomial(ROWS_PER_CLUSTER, risk))
-        counts = np.append(yes, rng.binomial(ROWS_PER_CLUSTER - yes, kept))
-        rows = np.flatnonzero(counts)
-        cluster = rows % len(kind)
-        return kind[cluster], (rows < len(kind)).astype(int), cluster, counts[rows]
+    def _survey(self, rows: int, rng: np.random.Generator) -> "Draw":
+        """Give rows weights that ignore the outcome, and a few of them heavy ones."""
+        kind = np.repeat(np.arange(len(self.risk)), rng.multinomial(rows, self.shares))
+        weights = rng.choice(SURVEY_WEIGHTS, rows, p=SURVEY_SHARES).astype(float)
+        options = {"sample_weight": weights, "weight_kind": "sampling", "cluster": None}
+        y = rng.random(rows) < self.risk[kind]
+        return Draw(np.bincount(kind, weights, len(self.risk)), kind, y, options)
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,29 @@
-from . import calibrators, inference, metrics, models, plot
+from . import calibrators, distributed, inference, metrics, models, plot
 from ._errors import InputError, ReversedScoresWarning, UndefinedMetricWarning
 from .calibrators._saving import load
 from .inference._estimate import Estimate
+from .report._accumulator import Accumulator
 from .report._compare import Comparison, compare
 from .report._evaluate import evaluate
 from .report._gate import Check
+from .report._multiclass import MulticlassReport
 from .report._report import Report
 
 __version__: str
 
 __all__ = [
+    "Accumulator",
     "Check",
     "Comparison",
     "Estimate",
     "InputError",
+    "MulticlassReport",
     "Report",
     "ReversedScoresWarning",
     "UndefinedMetricWarning",
     "calibrators",
     "compare",
+    "distributed",
     "evaluate",
     "inference",
     "load",

@@ -27,6 +27,15 @@ pos_label : scalar, optional
     "weight_kind": """weight_kind : {"sampling", "counts"}, default "sampling"
     How intervals read `sample_weight`: as sampling weights, whose scale does not
     matter, or as counts of identical rows.""",
+    "y_any": """y_true : array-like of shape (n,)
+    The outcomes: 0/1, -1/1, booleans, or any two labels with `pos_label`. For many classes,
+    each row's column, or its label among `classes`.
+y_prob : array-like of shape (n,), (n, 1), (n, 2) or (n, K)
+    The predicted probability of the event, or a column for each class.""",
+    "multiclass": """classes : array-like, optional
+    The label of each column. By default 0 to K - 1, or a data frame's headers.
+input : {"probability", "score"}, default "probability"
+    "score" declares logits.""",
     "report_bins": """bins : int or array-like, optional
     The number of bins, or their edges, for the binned metrics and the diagram. With neither
     this nor `strategy`, the metrics get 10 equal bins and the diagram chooses its own.

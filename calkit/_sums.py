@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from calkit._inputs.edges import floors_of
 from calkit._inputs.sample import Sample
+from calkit._inputs.scores import Scores
 from calkit._kernels import binning
 from calkit._kernels.threads import CHUNK_ROWS, chunks, map_in_order
 from calkit._types import Array, Floats
 
 LossKernel = Callable[[Array, Array, Floats | None], tuple[bool, float, float]]
-
-_MOST_BINS_TO_COPY = 128
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,33 @@ def mean_loss(sample: Sample, loss: LossKernel) -> float:
 
 def bin_sums(sample: Sample, edges: Floats) -> BinSums:
     """Sum the rows between `edges`, which must cover them."""
-    bins = len(edges) - 1
-    floors = floors_of(edges, sample.scores)
+    kernel, cuts = binning_for(edges, sample.scores)
+    return _sum_slots(
+        sample, len(edges) - 1, lambda *chunk, sums: kernel(*chunk, cuts, slot_buffer(), sums)
+    )
+
+
+def binning_for(edges: Floats, scores: Scores) -> tuple[Callable[..., bool], Floats]:
+    """Return the kernel that adds such scores to these bins, and the cuts that it takes."""
+    bins, floors = len(edges) - 1, floors_of(edges, scores)
     uniform = np.array_equal(edges, np.arange(bins + 1) / bins)
-    if uniform and sample.scores.precision in {"float32", "float64"}:
-        return _sum_slots(sample, bins, binning.uniform_sums, np.append(floors, np.inf))
-    return _sum_slots(sample, bins, binning.searched_sums, binning.search_tree(floors[1:]))
+    if uniform and scores.precision in {"float32", "float64"}:
+        return binning.uniform_sums, np.append(floors, np.inf)
+    return binning.searched_sums, binning.search_tree(floors[1:])
 
 
 def grid_sums(sample: Sample) -> BinSums:
     """Sum the rows in the cells of a fine fixed grid, as fine near 0 and 1 as near 1/2."""
-    return _sum_slots(sample, binning.GRID_CELLS, binning.grid_sums)
+    bits = binning.FINEST_BITS
+    return _sum_slots(sample, binning.grid_cells(bits), partial(add_to_grid, bits=bits))
+
+
+def add_to_grid(
+    labels: Array, scores: Array, weights: Floats | None, bits: int, sums: Floats
+) -> bool:
+    """Add rows to a grid's sums. In its upper half, `expected` is of the non-events."""
+    tails = np.empty(binning.BLOCK_ROWS)
+    return binning.grid_sums(labels, scores, weights, bits, slot_buffer(), tails, sums)
 
 
 def triangle_sums(sample: Sample, edges: Floats) -> tuple[Floats, Floats]:
@@ -64,28 +80,21 @@ def triangle_sums(sample: Sample, edges: Floats) -> tuple[Floats, Floats]:
 
     def sum_chunk(rows: slice) -> tuple[bool, Floats]:
         sums = np.zeros(2 * (len(edges) - 1))
-        return binning.triangle_sums(*sample.chunk(rows), tree, edges, _slot_buffer(), sums), sums
+        return binning.triangle_sums(*sample.chunk(rows), tree, edges, slot_buffer(), sums), sums
 
     total = _add_chunks(sample, sum_chunk)
     return total[1::2], total[::2]
 
 
-def _slot_buffer() -> Array:
+def slot_buffer() -> Array:
     """Make the scratch space that a binning kernel needs."""
     return np.empty(binning.BLOCK_ROWS, dtype=np.uint32)
 
 
-def _sum_slots(sample: Sample, bins: int, kernel: Callable[..., bool], *cuts: Floats) -> BinSums:
-    copies = 4 if bins <= _MOST_BINS_TO_COPY else 1
-
-    def sum_chunk(rows: slice) -> tuple[bool, Floats]:
-        sums = np.zeros((copies, bins * 2 * binning.COLUMNS))
-        return kernel(*sample.chunk(rows), *cuts, _slot_buffer(), sums), sums
-
-    # With many bins, longer chunks keep the clearing and adding of sums a small part of the work.
-    total = _add_chunks(sample, sum_chunk, max(CHUNK_ROWS, 32 * bins)).sum(axis=0)
-    nonevent, event = total.reshape(bins, 2, binning.COLUMNS).transpose(1, 2, 0)
-    squares = binning.WEIGHT if sample.weights is None else binning.SQUARED_WEIGHT
+def sums_from_slots(slots: Floats, weighted: bool) -> BinSums:
+    """Name the columns of what a binning kernel has added up."""
+    nonevent, event = slots.reshape(-1, 2, binning.COLUMNS).transpose(1, 2, 0)
+    squares = binning.SQUARED_WEIGHT if weighted else binning.WEIGHT
     return BinSums(
         events=event[binning.WEIGHT],
         nonevents=nonevent[binning.WEIGHT],
@@ -93,6 +102,16 @@ def _sum_slots(sample: Sample, bins: int, kernel: Callable[..., bool], *cuts: Fl
         event_squares=event[squares],
         nonevent_squares=nonevent[squares],
     )
+
+
+def _sum_slots(sample: Sample, bins: int, add: Callable[..., bool]) -> BinSums:
+    def sum_chunk(rows: slice) -> tuple[bool, Floats]:
+        sums = np.zeros((binning.copies_for(bins), bins * 2 * binning.COLUMNS))
+        return add(*sample.chunk(rows), sums=sums), sums
+
+    # With many bins, longer chunks keep the clearing and adding of sums a small part of the work.
+    total = _add_chunks(sample, sum_chunk, max(CHUNK_ROWS, 32 * bins)).sum(axis=0)
+    return sums_from_slots(total, sample.weights is not None)
 
 
 def _add_chunks(

@@ -13,6 +13,8 @@ from calkit._sorting import map_sorted_parts, sorted_table
 from calkit._sums import BinSums
 from calkit._types import Floats, Indexes
 
+_TIE_TOLERANCE = 1e-10
+
 
 @dataclass(frozen=True, eq=False)
 class Tally:
@@ -48,7 +50,8 @@ class Tally:
         """Treat the rows of each grid cell as tied at their mean."""
         counts = sums.counts
         used = np.flatnonzero(counts)
-        means = np.minimum(sums.expected[used] / counts[used], 1.0)
+        tails = np.minimum(sums.expected[used] / counts[used], 0.5)
+        means = _without_rounding(np.where(used > len(counts) // 2, 1 - tails, tails), tails)
         return cls(
             np.maximum.accumulate(means),  # Rounding could swap two means that nearly touch.
             sums.events[used],
@@ -110,3 +113,11 @@ class Tally:
     def prevalence(self) -> float:
         """The share of the weight that is events."""
         return self.total_events / self.total
+
+
+def _without_rounding(means: Floats, tails: Floats) -> Floats:
+    """Make the mean of many rows at 0.1 be 0.1, or it could fall on either side of that cut."""
+    scale = 10.0 ** np.minimum(5 - np.floor(np.log10(np.maximum(means, 1e-30))), 22)
+    for tied in (means.astype(np.float32).astype(np.float64), np.round(means * scale) / scale):
+        means = np.where(np.abs(tied - means) <= _TIE_TOLERANCE * tails, tied, means)
+    return means

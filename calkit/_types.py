@@ -14,3 +14,4 @@ Strategy: TypeAlias = Literal["uniform", "quantile", "logit"]
 WeightKind: TypeAlias = Literal["sampling", "counts"]
 Seed: TypeAlias = "int | np.random.Generator | None"
 Tolerance: TypeAlias = tuple[float | None, float | None] | None
+Input: TypeAlias = Literal["probability", "score"]

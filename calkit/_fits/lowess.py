@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from calkit._tally import Tally
-from calkit._types import Floats
+from calkit._types import Floats, Indexes
 
 _SPAN = 2 / 3
 _ANCHOR_STEP, _LEAST_SPREAD = 0.01, 0.001  # As shares of the scores' range.
@@ -38,6 +38,13 @@ class Lowess:
         variances = (weights * offsets * offsets).sum(axis=1, keepdims=True)
         tilts = -centres / np.where(variances > _LEAST_SPREAD**2, variances, np.inf)
         return cls(tally.scores[rows], weights * (1 + tilts * offsets))
+
+    def between(self, scores: Floats) -> tuple[Indexes, Indexes, Floats]:
+        """Return the anchors either side of each score, and how far along it lies."""
+        left = np.searchsorted(self.anchors[1:], scores, side="right")
+        right = np.minimum(left + 1, len(self.anchors) - 1)
+        gaps = self.anchors[right] - self.anchors[left]  # np.interp would overflow on tiny ones.
+        return left, right, (scores - self.anchors[left]) / np.where(gaps > 0, gaps, 1)
 
 
 def _anchor_rows(places: Floats) -> list[int]:

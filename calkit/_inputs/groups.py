@@ -1,12 +1,13 @@
 """A column that says which rows belong together."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from calkit._errors import InputError
-from calkit._inputs.arrays import as_column, check_same_rows, describe, is_missing
+from calkit._inputs.arrays import as_column, check_same_rows, describe, is_missing, plain
 from calkit._types import Array, Indexes
 
 
@@ -22,7 +23,7 @@ class Groups:
         order = np.argsort(self.codes, kind="stable")
         bounds = np.cumsum(np.bincount(self.codes))[:-1]
         names = self.names.astype(str) if self.names.dtype.kind in "mM" else self.names
-        return dict(zip(names.tolist(), np.split(order, bounds), strict=True))
+        return dict(zip(map(plain, names), np.split(order, bounds), strict=True))
 
 
 def read_groups(values: object, name: str, y_true: object, rows: int) -> Groups:
@@ -44,7 +45,19 @@ def read_groups(values: object, name: str, y_true: object, rows: int) -> Groups:
             f"{describe(column, missing[codes].argmax(), name)}. Give such rows a value of "
             "their own, or drop them from every argument."
         )
+    if getattr(getattr(values, "dtype", None), "ordered", False):  # pandas' ordered categories.
+        order = np.argsort(values.dtype.categories.get_indexer(names))  # type: ignore[attr-defined]
+        names, codes = names[order], np.argsort(order)[codes]
     return Groups(names, codes.astype(np.int64, copy=False))
+
+
+def in_order(names: Iterable[Any]) -> list[Any]:
+    """Sort names, as text if they are of mixed kinds."""
+    listed = list(names)
+    try:
+        return sorted(listed)
+    except TypeError:
+        return sorted(listed, key=str)
 
 
 def _distinct_objects(column: Array, name: str) -> tuple[Array, Indexes]:
@@ -53,10 +66,7 @@ def _distinct_objects(column: Array, name: str) -> tuple[Array, Indexes]:
         distinct = list(dict.fromkeys(values))
     except TypeError as error:
         raise InputError(f"{name} holds an {error}. Pass one number or text per row.") from None
-    try:
-        distinct.sort()
-    except TypeError:
-        distinct.sort(key=str)
+    distinct = in_order(distinct)
     position = {value: index for index, value in enumerate(distinct)}
     codes = np.fromiter(map(position.__getitem__, values), np.int64, len(values))
     return np.fromiter(distinct, object, len(distinct)), codes

@@ -9,7 +9,7 @@ import numpy as np
 
 from calkit._errors import InputError
 from calkit._inputs.arrays import as_column, as_numbers, describe
-from calkit._types import Floats, Strategy, WeightKind
+from calkit._types import Floats, Input, Strategy, WeightKind
 
 _MOST_BINS = 1_000_000
 
@@ -25,6 +25,11 @@ def check_flag(value: object, name: str) -> None:
     """Check that a setting is a boolean."""
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} is {value!r}. Use True or False.")
+
+
+def check_input(kind: object) -> None:
+    """Check what predictions are declared to be."""
+    check_choice(kind, "input", get_args(Input))
 
 
 def check_weight_kind(weight_kind: object) -> None:

@@ -74,6 +74,7 @@ def read_sample(
     *,
     probabilities: bool = True,
     name: str = "y_prob",
+    is_batch: bool = False,
 ) -> Sample:
     """Read the arguments that every metric takes."""
     labels = read_labels(y_true, pos_label)
@@ -83,7 +84,7 @@ def read_sample(
         if _look_like_probabilities(labels.values):
             raise InputError(f"{error} Are y_true and {name} swapped?") from None
         raise
-    weights = read_weights(sample_weight)
+    weights = read_weights(sample_weight, may_be_zero=is_batch)
     columns = {"y_true": (y_true, len(labels.values)), name: (y_prob, len(scores.values))}
     if weights is not None:
         columns["sample_weight"] = (sample_weight, len(weights))
@@ -106,7 +107,9 @@ def read_samples(
     }
 
 
-def read_weights(sample_weight: object, name: str = "sample_weight") -> Array | None:
+def read_weights(
+    sample_weight: object, name: str = "sample_weight", *, may_be_zero: bool = False
+) -> Array | None:
     """Return finite, non-negative weights that are not all zero."""
     if sample_weight is None:
         return None
@@ -121,6 +124,8 @@ def read_weights(sample_weight: object, name: str = "sample_weight") -> Array | 
             "Give a row weight 0 to leave it out."
         )
     if largest == 0:
+        if may_be_zero:
+            return weights
         raise InputError(f"{name} is zero in every row. Give at least one row some weight.")
     if not _LIGHTEST <= largest <= _HEAVIEST:
         raise InputError(

@@ -18,7 +18,7 @@ from calkit._inputs.arrays import (
 from calkit._types import Array, Floats
 
 # How far from 1 the columns of a row may sum. float64 often holds what float32 computed.
-_ROW_SUM_TOLERANCE = {"float64": 1e-5, "float32": 1e-5, "float16": 2e-3, "bfloat16": 1.6e-2}
+ROW_SUM_TOLERANCE = {"float64": 1e-5, "float32": 1e-5, "float16": 2e-3, "bfloat16": 1.6e-2}
 _CHECK_ROWS = 1 << 16
 
 
@@ -83,7 +83,7 @@ def read_scores(
     precision = precision_of(y_prob, array)
     two_columns = array.shape[1:] == (2,)
     if two_columns:
-        _check_row_sums(array, name, _ROW_SUM_TOLERANCE[precision])
+        _check_row_sums(array, name, ROW_SUM_TOLERANCE[precision])
     values = array if array.ndim == 1 else array[:, column * two_columns]
     return Scores(values, name, precision, probabilities, two_columns)
 

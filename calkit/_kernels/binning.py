@@ -15,13 +15,23 @@ BLOCK_ROWS = 2048
 WEIGHT, WEIGHTED_SCORE, SQUARED_WEIGHT = range(3)
 COLUMNS = 3
 
-# The grid cuts each octave of min(p, 1 - p), from 2^-53 to 1/2, into 2^9 cells. Each side has
-# one more cell for all that is smaller and one for exactly 0 or 1; 1/2 has its own.
-_CELL_SHIFT = 52 - 9
-_CELL_OFFSET = ((1023 - 53) << 9) - 2
-GRID_CELLS = 2 * ((52 << 9) + 2) + 1
-
+FINEST_BITS = 9
+_MOST_BINS_TO_COPY = 128
 _FLOAT32_SLACK = 2.0**-22  # More than rounding to float32 can move a cut, relatively.
+
+
+def grid_cells(bits: int) -> int:
+    """Count the grid's cells.
+
+    It cuts each octave of min(p, 1 - p), from 2^-53 to 1/2, into 2^bits. Each side has one more
+    cell for all that is smaller and one for exactly 0 or 1; 1/2 has its own.
+    """
+    return 2 * ((52 << bits) + 2) + 1
+
+
+def copies_for(bins: int) -> int:
+    """Return how many copies of the sums the kernels should take turns over."""
+    return 4 if bins <= _MOST_BINS_TO_COPY else 1
 
 
 def search_tree(cuts: Floats) -> Floats:
@@ -78,7 +88,8 @@ def _uniform_slots(labels: Array, scores: Array, floors: Floats, slots: Array) -
 
 
 @kernel
-def _grid_slots(labels: Array, scores: Array, slots: Array) -> bool:
+def _grid_slots(labels: Array, scores: Array, bits: int, slots: Array, tails: Floats) -> bool:
+    shift, offset, last = 52 - bits, ((1023 - 53) << bits) - 2, 2 * ((52 << bits) + 2)
     label_bits, in_range = 0, True
     for row in range(len(scores)):
         label, score = labels[row], scores[row]
@@ -86,9 +97,9 @@ def _grid_slots(labels: Array, scores: Array, slots: Array) -> bool:
         in_range &= (score >= 0) & (score <= 1)
         # The leading bits of a float are a logarithmic scale already.
         tail = np.float64(min(score, 1.0 - score))
-        bits = int(tail.view(np.int64))
-        cell = max((bits >> _CELL_SHIFT) - _CELL_OFFSET, 1) if tail > 0 else 0
-        slots[row] = 2 * (cell if score <= 0.5 else GRID_CELLS - 1 - cell) + label
+        tails[row] = tail
+        cell = max((int(tail.view(np.int64)) >> shift) - offset, 1) if tail > 0 else 0
+        slots[row] = 2 * (cell if score <= 0.5 else last - cell) + label
     return in_range and label_bits >> 1 == 0
 
 
@@ -149,14 +160,20 @@ def searched_sums(
 
 @kernel
 def grid_sums(
-    labels: Array, scores: Array, weights: Floats | None, slots: Array, sums: Floats
+    labels: Array,
+    scores: Array,
+    weights: Floats | None,
+    bits: int,
+    slots: Array,
+    tails: Floats,
+    sums: Floats,
 ) -> bool:
-    """Add rows to the cells of the fine grid."""
+    """Add rows to the grid. It sums min(p, 1 - p), which unlike p keeps its digits near 1."""
     for start in range(0, len(scores), BLOCK_ROWS):
         block = slice(start, start + BLOCK_ROWS)
-        if not _grid_slots(labels[block], scores[block], slots):
+        if not _grid_slots(labels[block], scores[block], bits, slots, tails):
             return False
-        _add_rows(slots, scores[block], weights, start, sums)
+        _add_rows(slots, tails[: len(scores[block])], weights, start, sums)
     return True
 
 

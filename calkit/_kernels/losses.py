@@ -4,8 +4,24 @@ import math
 
 import numpy as np
 
-from calkit._kernels.jit import summing_kernel
+from calkit._kernels.jit import inlined, summing_kernel
 from calkit._types import Array, Floats
+
+_LN_2, _ROOT_HALF_BITS = math.log(2), int(np.float64(math.sqrt(0.5)).view(np.int64))
+_ATANH_TERMS = 2 / np.arange(21, 0, -2)
+
+
+@inlined
+def _log(value: float, rest: float) -> float:
+    """Return ln(value), where rest is 1 - value. The C library's would not fill vector lanes."""
+    bits = np.float64(value * 2.0**64).view(np.int64)  # Scaled, so that none is subnormal.
+    exponent = (bits - _ROOT_HALF_BITS) >> 52
+    excess = -rest if exponent == 64 else np.int64(bits - (exponent << 52)).view(np.float64) - 1
+    ratio, series = excess / (2 + excess), 0.0
+    square = max(abs(ratio), 1e-10) ** 2
+    for power in range(len(_ATANH_TERMS)):
+        series = series * square + _ATANH_TERMS[power]
+    return float(np.int32(exponent - 64) * _LN_2 + series * ratio)
 
 
 @summing_kernel
@@ -30,14 +46,15 @@ def cross_entropy(
     labels: Array, scores: Array, weights: Floats | None
 ) -> tuple[bool, float, float]:
     """Sum -log p over events and -log(1 - p) over non-events."""
-    label_bits, in_range, loss, total = 0, True, 0.0, 0.0
+    label_bits, in_range, impossible, loss, total = 0, True, False, 0.0, 0.0
     for row in range(len(scores)):
         label, score = labels[row], scores[row]
         weight = 1.0 if weights is None else weights[row]
         label_bits |= label
         in_range &= (score >= 0) & (score <= 1)
-        if weight > 0:
-            wide = np.float64(score)
-            loss -= weight * (math.log(wide) if label else math.log1p(-wide))
-            total += weight
-    return in_range and label_bits >> 1 == 0, loss, total
+        wide = np.float64(score)
+        given, rest = (wide, 1 - wide) if label else (1 - wide, wide)
+        impossible |= (given == 0) & (weight > 0)
+        loss -= weight * _log(given, rest)
+        total += weight
+    return in_range and label_bits >> 1 == 0, math.inf if impossible else loss, total

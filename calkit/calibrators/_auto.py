@@ -6,17 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from calkit import _fields
 from calkit._docstrings import shared_parameters
 from calkit._errors import warn
 from calkit._inputs.options import read_generator, read_whole
 from calkit._numbers import significant
 from calkit._tally import Tally
-from calkit._types import Floats
-from calkit.calibrators import _fields, _saving
+from calkit._types import Floats, Input
+from calkit.calibrators import _saving
 from calkit.calibrators._beta import Beta
 from calkit.calibrators._isotonic import Isotonic
 from calkit.calibrators._platt import Platt
-from calkit.calibrators._post_hoc import Input, PostHocCalibrator
+from calkit.calibrators._post_hoc import PostHocCalibrator
 from calkit.calibrators._prior_shift import PriorShift
 from calkit.calibrators._selection import compare
 from calkit.calibrators._temperature import Temperature

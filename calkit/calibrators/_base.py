@@ -11,13 +11,13 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from calkit import _fields
 from calkit._errors import warn
 from calkit._inputs.labels import Labels
 from calkit._inputs.sample import Sample, read_weights
 from calkit._inputs.scores import read_scores
 from calkit._inputs.training import check_training_rows, event_column, labels_among, read_classes
 from calkit._types import Array, Floats
-from calkit.calibrators import _fields
 from calkit.calibrators._saving import save
 from calkit.metrics._losses import brier_of
 

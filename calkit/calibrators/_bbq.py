@@ -6,15 +6,14 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy.special import softmax
 
+from calkit import _fields
 from calkit._docstrings import shared_parameters
 from calkit._inputs.options import check_choice, read_positive
 from calkit._kernels.threads import map_in_order
 from calkit._logodds import off_the_ends
 from calkit._tally import Tally
-from calkit._types import Floats, Indexes
-from calkit.calibrators import _fields
+from calkit._types import Floats, Indexes, Input
 from calkit.calibrators._binning import Binner
-from calkit.calibrators._post_hoc import Input
 from calkit.calibrators._steps import StepCalibrator
 
 _NEGLIGIBLE_WEIGHT = 1e-16

@@ -5,12 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from calkit import _fields
 from calkit._docstrings import shared_parameters
 from calkit._fits.logistic import LogisticFit, fit_logistic
 from calkit._kernels.threads import map_in_chunks
 from calkit._tally import Tally
 from calkit._types import Floats
-from calkit.calibrators import _fields, _sql
+from calkit.calibrators import _sql
 from calkit.calibrators._sigmoid import SigmoidCalibrator
 
 _LOG_ODDS_REACH = 700.0  # As far as EXP goes in every engine.

@@ -9,9 +9,8 @@ from calkit._errors import warn
 from calkit._inputs.options import read_bins, read_non_negative
 from calkit._logodds import expit, logit, off_the_ends
 from calkit._tally import Tally
-from calkit._types import Bins, Floats, Strategy
+from calkit._types import Bins, Floats, Input, Strategy
 from calkit.calibrators._binning import Binner
-from calkit.calibrators._post_hoc import Input
 from calkit.calibrators._steps import StepCalibrator
 from calkit.metrics._edges import logit_cuts, uniform_edges
 

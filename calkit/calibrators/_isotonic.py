@@ -5,13 +5,14 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from calkit import _fields
 from calkit._docstrings import shared_parameters
 from calkit._fits.isotonic import Blocks, isotonic_blocks
 from calkit._inputs.options import check_choice
 from calkit._logodds import off_the_ends
 from calkit._tally import Tally
 from calkit._types import Floats
-from calkit.calibrators import _fields, _sql
+from calkit.calibrators import _sql
 from calkit.calibrators._post_hoc import PostHocCalibrator
 
 

@@ -11,13 +11,14 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from calkit import _fields
 from calkit._errors import InputError, warn
 from calkit._inputs.arrays import check_same_rows
-from calkit._inputs.options import check_choice
+from calkit._inputs.options import check_input
 from calkit._inputs.sample import read_weights
 from calkit._inputs.training import check_training_rows, event_column
 from calkit._types import Array, Floats
-from calkit.calibrators import _fields, _saving
+from calkit.calibrators import _saving
 from calkit.calibrators._base import Calibrator, read_outcomes
 from calkit.calibrators._out_of_fold import held_out_scores, make_splits, weight_argument
 from calkit.calibrators._platt import Platt
@@ -196,7 +197,7 @@ class CalibratedModel(Calibrator):
             )
         method = methods[-1 if getattr(calibrator, "input", None) == "score" else 0]
         if hasattr(calibrator, "input"):
-            check_choice(calibrator.input, "input", ("probability", "score"))
+            check_input(calibrator.input)
             calibrator.set_params(input="probability" if method == "predict_proba" else "score")
         if self.pos_label is not None:
             calibrator.set_params(pos_label=self.pos_label)

@@ -2,11 +2,11 @@
 
 from typing import ClassVar
 
+from calkit import _fields
 from calkit._docstrings import shared_parameters
 from calkit._fits.logistic import LogisticFit, fit_logistic
 from calkit._tally import Tally
 from calkit._types import Floats
-from calkit.calibrators import _fields
 from calkit.calibrators._sigmoid import SigmoidCalibrator
 from calkit.calibrators._sql import number
 

@@ -2,15 +2,16 @@
 
 import math
 from abc import abstractmethod
-from typing import ClassVar, Literal, Self, TypeAlias
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from calkit import _fields
 from calkit._errors import ReversedScoresWarning, warn
-from calkit._inputs.options import check_choice
+from calkit._inputs.options import check_choice, check_input
 from calkit._inputs.sample import Sample
 from calkit._inputs.training import (
     check_both_classes,
@@ -22,11 +23,9 @@ from calkit._inputs.training import (
 from calkit._kernels.threads import map_in_chunks
 from calkit._tally import Tally
 from calkit._types import Floats
-from calkit.calibrators import _fields, _sql
+from calkit.calibrators import _sql
 from calkit.calibrators._base import Calibrator, read_outcomes
 from calkit.metrics._ranking import auroc_of
-
-Input: TypeAlias = Literal["probability", "score"]
 
 REVERSED = "reversed score"
 _REVERSED_STANDARD_ERRORS = 2
@@ -108,7 +107,7 @@ class PostHocCalibrator(Calibrator):
 
     def _check_settings(self) -> None:
         if hasattr(self, "input"):
-            check_choice(self.input, "input", ("probability", "score"))
+            check_input(self.input)
 
     def _check_loaded(self) -> None:
         super()._check_loaded()

@@ -3,15 +3,14 @@
 import math
 from typing import ClassVar
 
+from calkit import _fields
 from calkit._docstrings import shared_parameters
 from calkit._errors import InputError
 from calkit._fits.logistic import LogisticFit, fit_logistic
 from calkit._inputs.options import read_positive, read_share
 from calkit._logodds import logit
 from calkit._tally import Tally
-from calkit._types import Floats
-from calkit.calibrators import _fields
-from calkit.calibrators._post_hoc import Input
+from calkit._types import Floats, Input
 from calkit.calibrators._sigmoid import SigmoidCalibrator
 from calkit.calibrators._sql import number
 

@@ -1,36 +1,29 @@
 """Calibrators as JSON. A file is data alone: it can only fill in one of calkit's own classes."""
 
 import importlib
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import is_dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-import calkit
-from calkit._atomic import write_atomically
+from calkit import _fields
+from calkit._documents import Format
 from calkit._errors import InputError
-from calkit.calibrators import _fields
 
 if TYPE_CHECKING:
     from calkit.calibrators._base import Calibrator
 
-FORMAT, FORMAT_VERSION = "calkit.calibrator", 1
-
-_SNIFFED_BYTES = 4096
+_FILE = Format("calibrator", version=1, indent=1)
 # Settings that may be objects, which JSON cannot hold and predictions do not depend on.
 _FIT_ONLY = {"cv", "random_state"}
 
 
 def save(calibrator: "Calibrator", path: str | os.PathLike[str]) -> None:
     """Write a fitted calibrator."""
-    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "calkit": calkit.__version__}
-    document = header | _describe(calibrator)
-    write_atomically(path, json.dumps(document, indent=1, allow_nan=False) + "\n")
+    _FILE.write(path, _describe(calibrator))
 
 
 def load(path: str | os.PathLike[str]) -> "Calibrator":
@@ -60,25 +53,7 @@ def load(path: str | os.PathLike[str]) -> "Calibrator":
     ...     calkit.load(path)
     Platt()
     """
-    name = os.fspath(path)
-    document = _read_json(name)
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InputError(f"{name} is not a calkit calibrator. Load a file written by .save().")
-    version = document.get("format_version")
-    if type(version) is int and version > FORMAT_VERSION:
-        raise InputError(
-            f"{name} has format version {version}, from a newer calkit; this one "
-            f"({calkit.__version__}) reads up to {FORMAT_VERSION}. Upgrade calkit."
-        )
-    try:
-        if type(version) is not int or version < 1:
-            raise ValueError('"format_version" should be a whole number from 1')
-        return fitted_calibrator(document)
-    except (ValueError, OverflowError, RecursionError) as error:
-        raise InputError(
-            f"{name} cannot be loaded: {str(error).rstrip('.')}. It was edited or damaged, or "
-            "needs a newer calkit."
-        ) from None
+    return _FILE.read(path, fitted_calibrator)
 
 
 def is_savable(estimator: object) -> bool:
@@ -135,29 +110,6 @@ def _as_json(value: Any, name: str) -> object:
     if value is None or isinstance(value, str | int | float):
         return value
     raise InputError(f"{name} holds {value!r}, which JSON cannot. Use numbers or text, and refit.")
-
-
-def _read_json(name: str) -> object:
-    with Path(name).expanduser().open("rb") as stream:
-        start = stream.read(_SNIFFED_BYTES)
-        if not start.strip():
-            raise InputError(f"{name} is empty. Save the calibrator again.")
-        if not start.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n").startswith(b"{"):
-            return None  # It may be a large file of some other kind.
-        content = start + stream.read()
-    try:
-        return json.loads(content, object_pairs_hook=_without_repeats)  # Detects UTF-16 and BOMs.
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{name} is cut off or is not valid JSON ({error}). Copy or save it again."
-        ) from None
-
-
-def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    entries = dict(pairs)
-    if len(entries) < len(pairs):
-        raise ValueError("a key appears twice")
-    return entries
 
 
 def _build(entry: Any) -> "Calibrator":

@@ -7,14 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
+from calkit import _fields
 from calkit._errors import warn
 from calkit._fits.logistic import LogisticFit
 from calkit._kernels.threads import map_in_chunks
 from calkit._logodds import expit, logit, off_the_ends
 from calkit._tally import Tally
-from calkit._types import Floats
-from calkit.calibrators import _fields, _sql
-from calkit.calibrators._post_hoc import Input, PostHocCalibrator
+from calkit._types import Floats, Input
+from calkit.calibrators import _sql
+from calkit.calibrators._post_hoc import PostHocCalibrator
 
 # Between these log-odds the sigmoid is neither 0 nor 1.
 _LOG_ODDS_LIMITS = (-690.0, 36.0)

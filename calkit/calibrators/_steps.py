@@ -4,8 +4,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from calkit import _fields
 from calkit._types import Floats
-from calkit.calibrators import _fields, _sql
+from calkit.calibrators import _sql
 from calkit.calibrators._post_hoc import PostHocCalibrator
 
 

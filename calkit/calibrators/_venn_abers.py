@@ -5,12 +5,12 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from calkit import _fields
 from calkit._docstrings import shared_parameters
 from calkit._fits.isotonic import venn_abers_bounds
 from calkit._logodds import off_the_ends
 from calkit._tally import Tally
 from calkit._types import Floats
-from calkit.calibrators import _fields
 from calkit.calibrators._steps import StepCalibrator
 
 

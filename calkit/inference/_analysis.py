@@ -1,7 +1,7 @@
 """One model's rows, and what its statistics share. Each piece is worked out when first needed."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from typing import ParamSpec, Self, TypeVar
 
@@ -9,7 +9,6 @@ import numpy as np
 
 from calkit._errors import UndefinedError
 from calkit._fits.isotonic import Blocks, isotonic_blocks
-from calkit._inputs.edges import floors_of
 from calkit._inputs.groups import read_groups
 from calkit._inputs.options import check_weight_kind
 from calkit._inputs.sample import Sample, read_sample
@@ -19,11 +18,13 @@ from calkit._types import Floats, Indexes, WeightKind
 from calkit.inference import _influence
 from calkit.inference._design import Clusters, Design, Inflation, Influence
 from calkit.inference._intervals import Count, allowance
-from calkit.metrics._binomial import effective_rows, typical_weight, weight_ratios
+from calkit.metrics._binomial import effective_rows, typical_weight
 from calkit.metrics._ici import Gaps
 from calkit.metrics._line import Line
 from calkit.metrics._ranking import max_f_of
-from calkit.metrics._thinning import FINE, range_starts, thinned_starts
+from calkit.metrics._source import InMemory, Source
+from calkit.metrics._thinning import FINE, thinned_starts
+from calkit.metrics._weighting import RANGES, ratios_at
 
 _WHOLE = np.zeros(1, dtype=np.int64)
 
@@ -46,7 +47,7 @@ def degenerate_data_allowed(function: Callable[P, R]) -> Callable[P, R]:
 class Analysis:
     """Point values come from the exact `tally`, and variances from the `fine` table."""
 
-    sample: Sample
+    source: Source
     weight_kind: WeightKind
     cluster_ids: Indexes | None
 
@@ -72,24 +73,13 @@ class Analysis:
         check_weight_kind(weight_kind)
         rows = len(next(iter(samples)))
         ids = None if cluster is None else read_groups(cluster, "cluster", y_true, rows).codes
-        return [cls(sample, weight_kind, ids) for sample in samples]
-
-    def take(self, rows: Indexes) -> Self:
-        """Return the analysis of some rows."""
-        ids = self.cluster_ids
-        ids = None if ids is None else np.unique(ids[rows], return_inverse=True)[1]
-        return type(self)(self.sample.take(rows), self.weight_kind, ids)
+        return [cls(InMemory(sample), weight_kind, ids) for sample in samples]
 
     @cached_property
     def tally(self) -> Tally:
-        """The exact table."""
-        tally = Tally.exact(self.sample)
+        """The table: exact for rows in memory."""
+        tally = self.source.table()
         return tally.as_counts() if self.weight_kind == "counts" else tally
-
-    @cached_property
-    def events(self) -> int:
-        """How many of the user's rows are events, whatever their weights."""
-        return int(np.count_nonzero(self.sample.labels.codes(slice(None))))
 
     @cached_property
     def fine(self) -> Tally:
@@ -126,21 +116,27 @@ class Analysis:
         return _influence.line(self.fine, fit.intercept, fit.slopes[0])[0]
 
     @cached_property
+    def weight_ratios(self) -> Floats:
+        """In each range, an event's weight over a non-event's."""
+        return np.ones(RANGES) if self.weight_kind == "counts" else self.source.weight_ratios
+
+    @cached_property
     def design(self) -> Design:
         """How the fine table was sampled."""
-        starts = range_starts(self.fine)
-        ratios = weight_ratios(self.fine.pooled(starts))[self._run_of_cells(starts)]
+        ratios = ratios_at(self.weight_ratios, self.fine.scores)
         clusters = None
         if self.cluster_ids is not None:
             used, cells, is_event, weights = self.rows
             repeats = weights if self.weight_kind == "counts" else 1.0
             clusters = Clusters(self.cluster_ids[used], cells, is_event, weights, repeats)
-        return Design(self.fine, ratios, clusters)
+        design = Design(self.fine, ratios, clusters)
+        return design if clusters is None else design.allowing_for_sizes(self._shifted(_WHOLE))
 
     @cached_property
     def rows(self) -> tuple[Indexes | slice, Indexes, Indexes, Floats]:
         """The user's rows that have weight, with the fine score, outcome and weight of each."""
-        labels, scores, weights = self.sample.chunk(slice(None))
+        assert isinstance(self.source, InMemory)
+        labels, scores, weights = self.source.sample.chunk(slice(None))
         used = slice(None) if weights is None else np.flatnonzero(weights)
         floors = self.tally.scores[self.fine_starts]
         cells = np.searchsorted(floors, scores[used], side="right") - 1
@@ -163,6 +159,12 @@ class Analysis:
             / (typical_weight(table.nonevents, table.nonevent_squares) or np.inf),
         )
 
+    @cached_property
+    def independent_events(self) -> float:
+        """How many of the rarer outcome the sample is worth. One cluster's are at most one."""
+        clusters = self.design.clusters
+        return min(*self.class_rows, *(() if clusters is None else clusters.class_counts))
+
     def cluster_factors(self, floors: Floats) -> Floats:
         """Return what clusters do to the variance of each bin's rate.
 
@@ -175,7 +177,7 @@ class Analysis:
         """Return the factor on each bin's variance that a reliability curve needs."""
         if self.cluster_ids is None:
             return 1.0
-        factors = self.cluster_factors(floors_of(edges, self.sample.scores))
+        factors = self.cluster_factors(self.source.floors(edges[:-1]))
         return factors * allowance(confidence, self.clustering.df)
 
     def counts(self, starts: Indexes) -> list[tuple[Count, Count]]:
@@ -183,7 +185,7 @@ class Analysis:
         runs, fine = self.fine.pooled(starts), self.fine
         units = self.design.weighting(self._shifted(starts), starts)
         # That needs predictions inside (0, 1).
-        units = np.where(units > 0, units, runs.counts / effective_rows(runs, "sampling"))
+        units = np.where(units > 0, units, runs.counts / effective_rows(runs, self.weight_ratios))
         units *= self.cluster_factors(fine.scores[starts])
         spared = np.add.reduceat(fine.counts * (1 - fine.scores), starts)
         df, columns = (
@@ -196,9 +198,25 @@ class Analysis:
         ]
 
     @cached_property
+    def whole(self) -> tuple[Count, Count]:
+        """The events, and the non-events, of all rows."""
+        return self.counts(_WHOLE)[0]
+
+    @property
     def overall(self) -> Count:
         """The events of all rows."""
-        return self.counts(_WHOLE)[0][0]
+        return self.whole[0]
+
+    @cached_property
+    def base_rate(self) -> Count:
+        """The same, for their share of the rows, which does not depend on the predictions."""
+        whole = self.fine.pooled(_WHOLE)
+        unit = (
+            whole.counts
+            / effective_rows(whole, self.weight_ratios)
+            * self.cluster_factors(np.zeros(1))
+        )
+        return replace(self.overall, unit=unit.item())
 
     @cached_property
     def fine_starts(self) -> Indexes:
@@ -211,7 +229,9 @@ class Analysis:
     def _shifted(self, starts: Indexes) -> Floats:
         """Move each run's predictions, in log-odds, to about its observed rate."""
         runs = self.fine.pooled(starts)
-        half = 0.5 * runs.counts / effective_rows(runs, "sampling")  # Of an event, where none came.
+        half = (
+            0.5 * runs.counts / effective_rows(runs, self.weight_ratios)
+        )  # Of an event, where none came.
         odds = np.where(runs.events > 0, runs.events, half) / np.where(
             runs.nonevents > 0, runs.nonevents, half
         )

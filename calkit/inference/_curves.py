@@ -39,6 +39,7 @@ class Sketch:
     design: Design
     firsts: Floats  # The lowest and the highest score pooled in each row of its table.
     lasts: Floats
+    weight_ratios: Floats
     clustering: Inflation
     events: float  # Of the rarer outcome, in rows.
     null_spread: float
@@ -57,8 +58,9 @@ class Sketch:
             Design(fine.pooled(starts), analysis.design.weight_ratios[starts], None),
             scores[rows],
             scores[np.append(rows[1:], len(scores)) - 1],
+            analysis.weight_ratios,
             analysis.clustering,
-            min(analysis.class_rows),
+            analysis.independent_events,
             spread * math.sqrt(allowance(confidence, df)),
             Curve(scores[ends.ravel()], np.repeat(blocks.rates, 2)),
             confidence,
@@ -83,7 +85,7 @@ class Sketch:
         first = int(self.design.table.scores[0] == 0)
         design = Design(table, self.design.weight_ratios[first : first + len(z)], None)
         variances = [
-            design.variance(Influence.of_residuals(risk, factor), risk)
+            design.variance(Influence.of_residuals(risk, factor), risk, skewed=False)
             for factor in at @ spline.inverse_hessian @ basis(z, spline.knots).T
         ]
         factor, df = self.clustering
@@ -136,7 +138,7 @@ class Sketch:
         for fewest, levels in _KNOTS:
             # Knots go where the information is: among the events, if those are rare.
             knots = np.unique(_quantiles(z, table.counts * risk * (1 - risk), levels))
-            if self.events / self.clustering.factor >= fewest and 2 < len(knots) < len(z):
+            if self.events >= fewest and 2 < len(knots) < len(z):
                 with suppress(UndefinedError):
                     return fit_spline(z, table.events, table.nonevents, knots)
         return fit_spline(z, table.events, table.nonevents, z[[0, -1]])
@@ -155,7 +157,7 @@ class Sketch:
         runs = BinSums(*(within @ column for column in columns))
         level = 1 - 2 * (1 - self.confidence) / (count**2 + count)
         widening = self.clustering.factor * allowance(level, self.clustering.df)
-        scale = effective_rows(runs, "sampling") / runs.counts / widening
+        scale = effective_rows(runs, self.weight_ratios) / runs.counts / widening
         lows, highs = clopper_pearson(runs.events * scale, runs.nonevents * scale, level)
         low, high = np.zeros(count), np.ones(count)
         np.maximum.at(low, last, lows)

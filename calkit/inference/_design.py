@@ -5,7 +5,7 @@ variance is then a sum over the table, or over clusters of rows.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -43,11 +43,23 @@ class Clusters:
     is_event: Array
     weights: Floats
     repeats: Floats | float  # How many independent rows each would be, without clusters.
+    unseen: float = 1.0  # What large clusters add, that by luck had no event.
 
     @cached_property
     def count(self) -> int:
         """How many clusters there are."""
         return int(np.count_nonzero(np.bincount(self.ids)))
+
+    @cached_property
+    def class_counts(self) -> tuple[float, ...]:
+        """How many clusters of equal weight the events are worth, and the non-events (Kish)."""
+        totals = (
+            np.bincount(self.ids, self.weights * rows)
+            for rows in (self.is_event, 1 - self.is_event)
+        )
+        return tuple(
+            1 / np.square(each / each.sum()).sum() if each.any() else 0.0 for each in totals
+        )
 
     def terms(self, influence: Influence) -> Floats:
         """Return each row's weighted influence."""
@@ -87,9 +99,13 @@ class Design:
         squares = table.nonevent_squares + table.event_squares / ratio**2
         return squares * self._mix(influence, risk, ratio)
 
-    def variance(self, influence: Influence, risk: Floats) -> float:
-        """Return the larger of the two estimates, for independent rows."""
-        return float(max(self.observed(influence).sum(), self.expected(influence, risk).sum()))
+    def variance(self, influence: Influence, risk: Floats, *, skewed: bool = True) -> float:
+        """Return the observed variance for independent rows, raised towards the expected one.
+
+        It is raised all the way for a sum in which a few rows can be large, and else halfway.
+        """
+        seen, expected = self.observed(influence).sum(), self.expected(influence, risk).sum()
+        return float(max(seen, expected if skewed else (seen + expected) / 2))
 
     def sampling_df(self, expected: Floats) -> float:
         """Return the degrees of freedom of an expected variance, if sampling left rows out."""
@@ -122,18 +138,33 @@ class Design:
         """Compare the variance of the clusters' totals with that of independent rows."""
         if self.clusters is None:
             return Inflation()
-        count = self.clusters.count
-        if count < 2:
-            return Inflation(math.inf, 1)
-        ids, terms = self.clusters.ids, self.clusters.terms(influence)
-        together = np.bincount(ids, terms) ** 2
-        apart = np.bincount(ids, terms * terms / self.clusters.repeats)
-        if not together.sum() > 0:
-            return Inflation(1.0, count - 1)
-        # Satterthwaite's degrees of freedom, from the linearised variance of the ratio.
-        noise = np.square(together / together.sum() - apart / apart.sum()).sum()
-        factor = float(together.sum() / apart.sum()) * count / (count - 1)
-        return Inflation(max(factor, 1.0), float(2 / max(noise, 2 / (count - 1))))
+        return inflation_of(self.clusters, self.clusters.terms(influence))
+
+    def allowing_for_sizes(self, risk: Floats) -> Self:
+        """Carry the correlation that is seen within all clusters over to the largest.
+
+        Their totals decide the variance, and a few of them show little by themselves.
+        """
+        clusters = self.clusters
+        if clusters is None or self.is_sampled_by_outcome:  # Then sizes are not known.
+            return self
+
+        def together_and_apart(terms: Floats) -> Floats:
+            squares = terms * terms / clusters.repeats
+            return np.array(
+                [np.bincount(clusters.ids, terms) ** 2, np.bincount(clusters.ids, squares)]
+            )
+
+        together, apart = together_and_apart(clusters.terms(Influence.of_residuals(risk)))
+        most, least = together_and_apart(
+            clusters.weights * np.sqrt(risk * (1 - risk))[clusters.cells]
+        )
+        others = most / least - 1  # In a cluster, beside any one row.
+        shared = others > 0.5
+        correlation = ((together - apart)[shared] / others[shared]).sum() / apart[shared].sum()
+        modelled = 1 + np.clip(correlation, 0, 1) * (most.sum() / least.sum() - 1)
+        unseen = float(np.fmax(modelled / max(together.sum() / apart.sum(), 1), 1))
+        return replace(self, clusters=replace(clusters, unseen=unseen))
 
     def clustering_within(self, bins: Indexes, count: int) -> Floats:
         """Return that factor for the rate of each of `count` bins, given each score's bin."""
@@ -156,3 +187,19 @@ class Design:
         ratio = self.weight_ratios
         squares = risk * event_weight * event**2 + (1 - risk) * nonevent**2
         return ratio * squares / (risk + (1 - risk) * ratio)
+
+
+def inflation_of(clusters: Clusters, terms: Floats) -> Inflation:
+    """Compare the squares of the clusters' totals with those of the rows' own terms."""
+    count = clusters.count
+    if count < 2:
+        return Inflation(math.inf, 1)
+    ids = clusters.ids
+    together = np.bincount(ids, terms) ** 2
+    apart = np.bincount(ids, terms * terms / clusters.repeats)
+    if not together.sum() > 0:
+        return Inflation(1.0, count - 1)
+    # Satterthwaite's degrees of freedom, from the linearised variance of the ratio.
+    noise = np.square(together / together.sum() - apart / apart.sum()).sum()
+    factor = float(together.sum() / apart.sum()) * count / (count - 1) * clusters.unseen
+    return Inflation(max(factor, 1.0), float(2 / max(noise, 2 / (count - 1))))

@@ -2,24 +2,21 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from calkit._errors import UndefinedError
-from calkit._inputs.sample import weight_of_a_row
-from calkit._sums import BinSums, bin_sums
+from calkit._sums import BinSums
 from calkit._types import Floats
 from calkit.inference import _floors
 from calkit.inference._analysis import Analysis
 from calkit.inference._estimate import Estimate
-from calkit.inference._intervals import ONE_CLUSTER, Count, Normal
+from calkit.inference._intervals import ONE_CLUSTER, Normal
 from calkit.inference._linearised import LINEARISE
 from calkit.metrics import _binned
-from calkit.metrics._binomial import effective_rows
 from calkit.metrics._decomposition import Score, dsc_of, mcb_of, score_of_rates
-from calkit.metrics._edges import bin_edges
 from calkit.metrics._smooth_ece import smooth_ece_of
 
 
@@ -49,12 +46,12 @@ class Figures:
     @cached_property
     def edges(self) -> Floats:
         """The edges of the binned metrics' bins."""
-        return bin_edges(self.analysis.sample, self.bins, self.strategy, self.analysis.tally)
+        return self.analysis.source.edges_for(self.bins, self.strategy, self.analysis.tally)
 
     @cached_property
     def sums(self) -> BinSums:
         """The sums in those bins."""
-        return bin_sums(self.analysis.sample, self.edges)
+        return self.analysis.source.bin_sums(self.edges)
 
     @cached_property
     def binned_floors(self) -> dict[str, float]:
@@ -80,7 +77,7 @@ def _binned_error(name: str, of_sums: Callable[[BinSums], float], figures: Figur
 
 
 def _debiased_ece(figures: Figures) -> Estimate:
-    row_weight = weight_of_a_row(figures.analysis.sample.weights)
+    row_weight = figures.analysis.source.row_weight or 1.0
     return _binned_error(
         "debiased_ece", partial(_binned.debiased_ece_of, row_weight=row_weight), figures
     )
@@ -108,20 +105,13 @@ def _dsc(score: Score, figures: Figures) -> Estimate:
 
 def _unc(score: Score, figures: Figures) -> Estimate:
     """Carry the exact interval of the base rate through the score."""
-    analysis = figures.analysis
-    whole = analysis.fine.pooled(np.zeros(1, dtype=np.int64))
-    events, nonevents = analysis.tally.total_events, analysis.tally.total_nonevents
-    value = score_of_rates(events, nonevents, score)
-    unit = (
-        whole.counts / effective_rows(whole, "sampling") * analysis.cluster_factors(np.zeros(1))
-    ).item()
-    if math.isinf(unit):
+    count = figures.analysis.base_rate
+    value = score_of_rates(count.observed, count.others, score)
+    if math.isinf(count.unit):
         return Estimate(value, note=ONE_CLUSTER)
-    rarer = Count(min(events, nonevents), max(events, nonevents), 0, unit, analysis.clustering.df)
-    low, high = rarer.rate(figures.confidence)
-    low, high = (
-        score_of_rates(rate, 1 - rate, score) for rate in (min(low, 1 - high), min(high, 0.5))
-    )
+    rarer, others = sorted((count.observed, count.others))
+    low, high = replace(count, observed=rarer, others=others).rate(figures.confidence)
+    low, high = (score_of_rates(r, 1 - r, score) for r in (min(low, 1 - high), min(high, 0.5)))
     return Estimate(value, min(low, value), max(high, value))
 
 
@@ -138,7 +128,7 @@ ESTIMATES: dict[str, Callable[[Figures], Estimate]] = {
     "e50": lambda f: Estimate(f.analysis.gaps.quantile(0.5)),
     "e90": lambda f: Estimate(f.analysis.gaps.quantile(0.9)),
     "emax": lambda f: Estimate(f.analysis.gaps.largest()),
-    "histogram_loss": lambda f: Estimate(_binned.histogram_loss_of(f.analysis.sample, f.edges)),
+    "histogram_loss": lambda f: Estimate(f.analysis.source.histogram_loss(f.edges)),
     "occupied_bins": lambda f: Estimate(_binned.occupied_bins_of(f.sums)),
     "mcb": partial(_mcb, "brier"),
     "dsc": partial(_dsc, "brier"),

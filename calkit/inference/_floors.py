@@ -4,8 +4,6 @@ import math
 
 import numpy as np
 
-from calkit._inputs.edges import floors_of
-from calkit._inputs.sample import weight_of_a_row
 from calkit._sums import BinSums
 from calkit._types import Floats
 from calkit.inference._analysis import Analysis
@@ -21,7 +19,7 @@ def binned_floors(
     analysis: Analysis, edges: Floats, sums: BinSums, rng: np.random.Generator
 ) -> dict[str, float]:
     """Redraw each bin's rate from the binomial with its mean and variance."""
-    floors, used = floors_of(edges, analysis.sample.scores), sums.counts > 0
+    floors, used = analysis.source.floors(edges[:-1]), sums.counts > 0
     bins = np.searchsorted(floors[1:], analysis.fine.scores, side="right")
     variances = np.bincount(bins, _null_variances(analysis), len(floors))[used]
     counts = sums.counts[used]
@@ -34,7 +32,7 @@ def binned_floors(
         "ece": gaps @ counts / counts.sum(),
         "ace": gaps,
         "mce": gaps.max(axis=1),
-        "debiased_ece": debiased(gaps, rates, counts / weight_of_a_row(analysis.sample.weights)),
+        "debiased_ece": debiased(gaps, rates, counts / (analysis.source.row_weight or 1)),
     }
     return {name: float(values.mean()) for name, values in errors.items()}
 
@@ -44,9 +42,7 @@ def ici_floor(analysis: Analysis) -> float:
     table, lowess = analysis.gaps.table, analysis.gaps.lowess
     variances = np.add.reduceat(_null_variances(analysis), analysis.gaps.starts)
     errors = lowess.shares * (np.sqrt(variances) / table.counts)
-    place = np.interp(table.scores, lowess.anchors, np.arange(len(errors)))
-    left = place.astype(np.int64)
-    right, part = np.minimum(left + 1, len(errors) - 1), place - left
+    left, right, part = lowess.between(table.scores)
     covariance = errors @ errors.T
     variance = (
         (1 - part) ** 2 * covariance[left, left]

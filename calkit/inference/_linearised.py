@@ -10,7 +10,6 @@ from calkit.inference._analysis import Analysis
 from calkit.inference._design import Influence
 from calkit.inference._intervals import Normal
 from calkit.metrics._line import oe_of
-from calkit.metrics._losses import brier_of, log_loss_of
 from calkit.metrics._ranking import auprc_of, auroc_of
 
 _ENOUGH_LIKELY_EVENTS = 25
@@ -25,6 +24,7 @@ class Linearised:
     scale: Literal["linear", "log", "logit"] = "linear"
     textbook_variance: float | None = None
     caveat: str | None = None
+    skewed: bool = True
 
     def normal(self, analysis: Analysis) -> Normal:
         """Work out its variance."""
@@ -32,19 +32,19 @@ class Linearised:
         factor, df = design.clustering(self.influence)
         textbook = self.textbook_variance
         textbook = float(design.observed(self.influence).sum()) if textbook is None else textbook
-        variance = design.variance(self.influence, analysis.risk)
-        events = min(analysis.class_rows)
+        variance = design.variance(self.influence, analysis.risk, skewed=self.skewed)
+        events = analysis.independent_events
         error = math.sqrt(textbook * factor)
         return Normal(self.value, variance * factor, df, events, self.scale, error, self.caveat)
 
 
 def _brier(analysis: Analysis) -> Linearised:
-    value = brier_of(analysis.sample)
+    value = analysis.source.mean_score("brier")
     return Linearised(value, _influence.brier(analysis.fine, value), "log")
 
 
 def _log_loss(analysis: Analysis) -> Linearised:
-    value = log_loss_of(analysis.sample)
+    value = analysis.source.mean_score("log_loss")
     return Linearised(value, _influence.log_loss(analysis.fine, value), "log")
 
 
@@ -58,7 +58,7 @@ def _auroc(analysis: Analysis) -> Linearised:
             for part, rows in zip(influence, analysis.class_rows, strict=True)
         )
     )
-    return Linearised(value, widened, "logit")
+    return Linearised(value, widened, "logit", skewed=False)
 
 
 def _auprc(analysis: Analysis) -> Linearised:
@@ -98,7 +98,7 @@ def _coefficient(name: str) -> Callable[[Analysis], Linearised]:
         risk, influences = _influence.line(analysis.fine, fit.intercept, fit.slopes[0])
         textbook = float(analysis.design.expected(influences[name], risk).sum())
         value = fit.slopes[0] if name == "slope" else fit.intercept
-        return Linearised(value, influences[name], textbook_variance=textbook)
+        return Linearised(value, influences[name], textbook_variance=textbook, skewed=name == "intercept")
 
     return linearise
 

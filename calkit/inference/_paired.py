@@ -21,7 +21,7 @@ _ROUNDING = 1e-12  # Two models that rank alike must not differ "significantly" 
 
 def differences_of(analyses: list[Analysis]) -> dict[tuple[int, int], dict[str, Normal]]:
     """Return first minus second, for each pair in order and each statistic that both have."""
-    design, events = _design_of_rows(analyses[0]), min(analyses[0].class_rows)
+    design, events = _design_of_rows(analyses[0]), analyses[0].independent_events
     cells = [analysis.rows[1] for analysis in analyses]
     risks = [analysis.risk[own] for analysis, own in zip(analyses, cells, strict=True)]
     errors = [design.table.events @ (1 - q) ** 2 + design.table.nonevents @ q**2 for q in risks]
@@ -43,11 +43,8 @@ def differences_of(analyses: list[Analysis]) -> dict[tuple[int, int], dict[str, 
             )
             factor, df = design.clustering(influence)
             seen = factor * design.observed(influence).sum()
-            expected = (
-                factor * design.expected(influence, risks[min(i, j, key=errors.__getitem__)]).sum()
-            )
-            skewed = name in _SKEWED
-            variance = max(seen, expected) if skewed else (seen + expected) / 2
+            risk, skewed = risks[min(i, j, key=errors.__getitem__)], name in _SKEWED
+            variance = factor * design.variance(influence, risk, skewed=skewed)
             caveat = FEW_EVENTS if skewed and events < _ENOUGH_IF_SKEWED else None
             pairs[i, j][name] = Normal(
                 0.0

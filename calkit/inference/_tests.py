@@ -15,6 +15,7 @@ from calkit.inference._intervals import ONE_CLUSTER, allowance
 
 _TERMS = np.arange(60)
 _ENOUGH_VARIANCE = 2  # In events.
+_ENOUGH_CLUSTERS = 5
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ def tests_of(analysis: Analysis) -> dict[str, Significance]:
     expected = float(analysis.fine.expected @ (1 - analysis.fine.scores))
     few = expected * expected < _ENOUGH_VARIANCE * spread * spread
     note = "rough: few events are expected" if few else None
+    if analysis.cluster_ids is not None and analysis.independent_events < _ENOUGH_CLUSTERS:
+        note = "rough: few clusters hold the events"
 
     def result(name: str, total: float, scale: float) -> Significance:
         if not 0 < scale < math.inf:
@@ -69,6 +72,7 @@ def null_spread(analysis: Analysis, factor: Floats | float) -> tuple[float, floa
     terms = design.expected(Influence.of_residuals(p, factor), p)
     # About the fitted risk, or a real error would pass for correlation within clusters.
     inflation, df = design.clustering(Influence.of_residuals(analysis.risk, factor))
+    inflation, df = max(inflation, analysis.clustering.factor), min(df, analysis.clustering.df)
     return math.sqrt(terms.sum() * inflation), min(df, design.sampling_df(terms))
 
 

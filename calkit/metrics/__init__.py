@@ -1,7 +1,7 @@
-"""Numbers and curves that score binary predictions.
+"""Numbers and curves that score predictions.
 
 Every function takes the outcomes, then the predictions, and by keyword `sample_weight` and
-`pos_label`. Bad input raises `calkit.InputError`.
+`pos_label` or `classes`. Bad input raises `calkit.InputError`.
 """
 
 from calkit.metrics._binned import ace, debiased_ece, ece, histogram_loss, mce, occupied_bins
@@ -9,6 +9,7 @@ from calkit.metrics._decomposition import dsc, mcb, unc
 from calkit.metrics._ici import e50, e90, emax, ici
 from calkit.metrics._line import intercept, joint_intercept, oe, slope
 from calkit.metrics._losses import brier, log_loss
+from calkit.metrics._multiclass import classwise_ece, top_label_ece
 from calkit.metrics._net_benefit import net_benefit
 from calkit.metrics._ranking import auprc, auroc, max_f, max_f_threshold
 from calkit.metrics._reliability import ReliabilityCurve, reliability_curve
@@ -20,6 +21,7 @@ __all__ = [
     "auprc",
     "auroc",
     "brier",
+    "classwise_ece",
     "debiased_ece",
     "dsc",
     "e50",
@@ -41,5 +43,6 @@ __all__ = [
     "reliability_curve",
     "slope",
     "smooth_ece",
+    "top_label_ece",
     "unc",
 ]

@@ -13,13 +13,13 @@ import numpy as np
 from calkit._inputs.options import read_bins
 from calkit._inputs.sample import Sample
 from calkit._logodds import expit, logit
-from calkit._sums import bin_sums, grid_sums
 from calkit._tally import Tally
 from calkit._types import Floats, WeightKind
 from calkit.metrics._binomial import typical_weight
 from calkit.metrics._curve import Curve
 from calkit.metrics._edges import bin_edges, uniform_edges
 from calkit.metrics._reliability import ReliabilityCurve, curve_of
+from calkit.metrics._source import Source
 
 Scale: TypeAlias = Literal["linear", "logit"]
 
@@ -56,12 +56,8 @@ class Diagram:
     curve: ReliabilityCurve
     grid: Tally
     weighted: bool
+    top_label: bool = False  # Of confidence against being right.
     extras: Mapping[str, Curve] = field(default_factory=dict)  # "smooth", "isotonic", "band".
-
-
-def grid_of(sample: Sample) -> Tally:
-    """Return the table from which a diagram is laid out."""
-    return Tally.from_grid(grid_sums(sample))
 
 
 def natural_scale(grid: Tally) -> Scale:
@@ -89,7 +85,7 @@ def chosen_edges(
 
 
 def diagram_of(
-    sample: Sample,
+    source: Source,
     grid: Tally,
     scale: Scale,
     edges: Floats | None,
@@ -102,10 +98,9 @@ def diagram_of(
         edges = (
             uniform_edges(_LINEAR_BINS) if scale == "linear" else _event_edges(grid, weight_kind)
         )
-    curve = curve_of(
-        edges, bin_sums(sample, edges), confidence, weight_kind, widening(edges, confidence)
-    )
-    return Diagram(curve, grid, weighted=sample.weights is not None)
+    sums, ratios = source.bin_sums(edges), None if weight_kind == "counts" else source.weight_ratios
+    curve = curve_of(edges, sums, confidence, ratios, widening(edges, confidence))
+    return Diagram(curve, grid, weighted=source.row_weight is not None)
 
 
 def class_shares(grid: Tally, edges: Floats) -> tuple[Floats, Floats]:

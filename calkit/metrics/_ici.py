@@ -149,7 +149,8 @@ class Gaps:
         self.table = fine.pooled(self.starts)
         self.lowess = Lowess.over(self.table)
         smooth = self.lowess.shares @ (self.table.events / self.table.counts)
-        self._gaps = np.abs(fine.scores - np.interp(fine.scores, self.lowess.anchors, smooth))
+        left, right, part = self.lowess.between(fine.scores)
+        self._gaps = np.abs(fine.scores - smooth[left] - part * (smooth[right] - smooth[left]))
         self._counts = fine.counts
 
     def mean(self) -> float:

@@ -6,9 +6,12 @@ from numpy.typing import ArrayLike
 
 from calkit._docstrings import shared_parameters
 from calkit._errors import UndefinedError
-from calkit._inputs.sample import Sample, read_sample
+from calkit._inputs.matrix import read_rows
+from calkit._inputs.sample import Sample
 from calkit._kernels import losses
 from calkit._sums import mean_loss
+from calkit._types import Input
+from calkit.metrics._rows import RowScores
 from calkit.metrics._undefined import value_or_warning
 
 
@@ -19,14 +22,18 @@ def brier(
     *,
     sample_weight: ArrayLike | None = None,
     pos_label: object = None,
+    classes: ArrayLike | None = None,
+    input: Input = "probability",
 ) -> float:
     """Return the Brier score: the mean of (p - y)^2 (Brier 1950).
 
+    For three classes or more it is summed over the columns, and reaches 2.
+
     Parameters
     ----------
-    {y_true}
-    {y_prob}
+    {y_any}
     {weights}
+    {multiclass}
 
     Returns
     -------
@@ -39,7 +46,8 @@ def brier(
     >>> metrics.brier([0, 1], [0.25, 0.5])
     0.15625
     """
-    return brier_of(read_sample(y_true, y_prob, sample_weight, pos_label))
+    sample = read_rows(y_true, y_prob, sample_weight, pos_label, classes, input)
+    return brier_of(sample) if isinstance(sample, Sample) else RowScores.of(sample).mean("brier")
 
 
 @shared_parameters
@@ -49,6 +57,8 @@ def log_loss(
     *,
     sample_weight: ArrayLike | None = None,
     pos_label: object = None,
+    classes: ArrayLike | None = None,
+    input: Input = "probability",
 ) -> float:
     """Return the mean of -ln(probability given to what happened).
 
@@ -57,9 +67,9 @@ def log_loss(
 
     Parameters
     ----------
-    {y_true}
-    {y_prob}
+    {y_any}
     {weights}
+    {multiclass}
 
     Returns
     -------
@@ -72,7 +82,9 @@ def log_loss(
     >>> round(metrics.log_loss([0, 1], [0.5, 0.5]), 4)
     0.6931
     """
-    sample = read_sample(y_true, y_prob, sample_weight, pos_label)
+    sample = read_rows(y_true, y_prob, sample_weight, pos_label, classes, input)
+    if not isinstance(sample, Sample):
+        return value_or_warning("log_loss", lambda: RowScores.of(sample).mean("log_loss"))
     return value_or_warning("log_loss", lambda: log_loss_of(sample))
 
 

@@ -1,5 +1,6 @@
 """What acting on the predictions is worth (Vickers and Elkin 2006)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from calkit._docstrings import shared_parameters
 from calkit._inputs.options import read_thresholds
-from calkit._inputs.sample import Sample, read_sample
+from calkit._inputs.sample import read_sample
 from calkit._logodds import expit, logit
 from calkit._tally import Tally
 from calkit._types import Floats
 from calkit.metrics._diagram import RARE
+from calkit.metrics._source import InMemory
 
 
 @shared_parameters
@@ -46,7 +48,8 @@ def net_benefit(
     """
     levels = read_thresholds(thresholds)
     sample = read_sample(y_true, y_prob, sample_weight, pos_label)
-    return decision_curve_of(sample, Tally.exact(sample), levels).model
+    source = InMemory(sample)
+    return decision_curve_of(source.table(), levels, source.floors).model
 
 
 @dataclass(frozen=True)
@@ -59,14 +62,18 @@ class DecisionCurve:
     prevalence: float
 
 
-def decision_curve_of(sample: Sample, tally: Tally, thresholds: Floats | None) -> DecisionCurve:
+def decision_curve_of(
+    tally: Tally, thresholds: Floats | None, floors: Callable[[Floats], Floats]
+) -> DecisionCurve:
     """Return the curve, by default at thresholds that suit the prevalence."""
     rate = tally.prevalence
     if thresholds is None:
-        rare = expit(np.linspace(logit(max(rate, 1e-12) / 10), 0, 150))
-        thresholds = rare if 0 < rate < RARE else np.arange(1, 100) / 100
-    # 0.7 as a float32 reaches a threshold of 0.7.
-    rows = np.searchsorted(tally.scores, np.minimum(thresholds, sample.scores.rounded(thresholds)))
+        rarer = min(rate, 1 - rate)
+        log_odds = np.linspace(logit(max(rarer, 1e-12) / 10), 0, 150)
+        tail = expit(log_odds if rate < 0.5 else -log_odds[::-1])
+        thresholds = tail if 0 < rarer < RARE else np.arange(1, 100) / 100
+    distinct, places = np.unique(thresholds, return_inverse=True)
+    rows = np.searchsorted(tally.scores, floors(distinct))[places]
     starts = np.unique(np.append(0, rows[rows < len(tally.scores)]))
     hits, false_alarms = (
         np.append(np.add.reduceat(column, starts)[::-1].cumsum()[::-1], 0)[

@@ -12,6 +12,7 @@ from calkit._sums import BinSums, bin_sums
 from calkit._types import Bins, Floats, Strategy, WeightKind
 from calkit.metrics._binomial import clopper_pearson, effective_rows
 from calkit.metrics._edges import bin_edges
+from calkit.metrics._weighting import ratios_of_sample
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -87,20 +88,23 @@ def reliability_curve(
     check_weight_kind(weight_kind)
     sample = read_sample(y_true, y_prob, sample_weight, pos_label)
     edges = bin_edges(sample, bins, strategy)
-    return curve_of(edges, bin_sums(sample, edges), confidence, weight_kind)
+    sums = bin_sums(sample, edges)
+    return curve_of(
+        edges, sums, confidence, None if weight_kind == "counts" else ratios_of_sample(sample)
+    )
 
 
 def curve_of(
     edges: Floats,
     sums: BinSums,
     confidence: float,
-    weight_kind: WeightKind,
+    weight_ratios: Floats | None,
     widening: Floats | float = 1.0,
 ) -> ReliabilityCurve:
     """Return the reliability curve of some bins, with their variances times `widening`."""
     counts = sums.counts
     divisor = np.where(counts > 0, counts, np.nan)
-    scale = effective_rows(sums, weight_kind) / widening / divisor
+    scale = effective_rows(sums, weight_ratios) / widening / divisor
     low, high = clopper_pearson(sums.events * scale, sums.nonevents * scale, confidence)
     return ReliabilityCurve(
         edges=edges.copy(),

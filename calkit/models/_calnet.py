@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from calkit import _fields
 from calkit._docstrings import shared_parameters
 from calkit._errors import InputError, warn
 from calkit._inputs.labels import Labels
@@ -25,7 +26,6 @@ from calkit._inputs.training import (
 from calkit._kernels.threads import chunks
 from calkit._logodds import expit, logit, off_the_ends
 from calkit._types import Array, Floats
-from calkit.calibrators import _fields
 from calkit.calibrators._base import Calibrator, read_outcomes
 from calkit.metrics import log_loss
 from calkit.models._features import Encoding

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from calkit import _fields
 from calkit._errors import InputError, warn
 from calkit._inputs.arrays import describe
 from calkit._inputs.table import Table
 from calkit._kernels.threads import chunks, map_in_order
 from calkit._logodds import logit
 from calkit._types import Array, Floats
-from calkit.calibrators import _fields
 from calkit.calibrators._sigmoid import stand_ins
 
 MOST_CATEGORIES = 100

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from calkit import _fields
 from calkit._types import Floats
-from calkit.calibrators import _fields
 from calkit.models._weights import Weights, read_weights
 
 PARTS = ("cross_entropy", "balanced", "histogram", "t_test")

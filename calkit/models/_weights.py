@@ -4,8 +4,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from calkit import _fields
 from calkit._types import Floats
-from calkit.calibrators import _fields
 
 Weights: TypeAlias = dict[str, Floats]
 

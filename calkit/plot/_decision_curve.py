@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from calkit._docstrings import shared_parameters
 from calkit._inputs.options import read_thresholds
 from calkit._inputs.sample import read_samples
-from calkit._tally import Tally
 from calkit.metrics._diagram import RARE
 from calkit.metrics._net_benefit import DecisionCurve, decision_curve_of
+from calkit.metrics._source import InMemory
 from calkit.plot._lines import (
     CurveDisplay,
     draw_models,
@@ -47,7 +47,7 @@ def decision_curve(
     {models}
     {axes}
     thresholds : array-like, optional
-        By default 1% to 99% or, if events are under 5%, from a tenth of their rate to 1/2.
+        By default 1% to 99% or, if a class is under 5%, from 1/2 out to a tenth of its share.
     {weights}
 
     Returns
@@ -63,8 +63,9 @@ def decision_curve(
     check_axes(ax)
     levels = None if thresholds is None else np.sort(read_thresholds(thresholds))
     samples = read_samples(y_true, y_prob, label, sample_weight, pos_label)
+    sources = {name: InMemory(sample) for name, sample in samples.items()}
     return draw(
-        {name: decision_curve_of(s, Tally.exact(s), levels) for name, s in samples.items()}, ax
+        {name: decision_curve_of(s.table(), levels, s.floors) for name, s in sources.items()}, ax
     )
 
 
@@ -75,7 +76,9 @@ def draw(curves: Mapping[str | None, DecisionCurve], ax: Axes | None) -> CurveDi
     first = next(iter(curves.values()))
     x, rate = first.thresholds, first.prevalence
     top = max(rate, ax.get_ylim()[1] / 1.05 if ax.has_data() else 0) or 1.0
-    if ax.get_xscale() == "logit" or (0 < rate < RARE and x[0] > 0 and not ax.has_data()):
+    if ax.get_xscale() == "logit" or (
+        0 < min(rate, 1 - rate) < RARE and x[0] > 0 and not ax.has_data()
+    ):
         use_log_odds_across(ax, x[x > 0])
     lines = draw_models(ax, {name: (c.thresholds, c.model) for name, c in curves.items()})
     draw_reference(ax, x, first.treat_all, "Treat all")

@@ -79,7 +79,7 @@ class _ClassFormatter(Formatter):
 def _class_names(diagrams: Sequence[Diagram]) -> list[str]:
     """Name the classes, with their sizes if these are plain counts that all models share."""
     sizes = {(diagram.grid.total_events, diagram.grid.total_nonevents) for diagram in diagrams}
+    names = ["Right", "Wrong"] if diagrams[0].top_label else ["Events", "Non-events"]
     if len(sizes) > 1 or any(diagram.weighted for diagram in diagrams):
-        return ["Events", "Non-events"]
-    events, nonevents = sizes.pop()
-    return [f"Events\n{significant(events)}", f"Non-events\n{significant(nonevents)}"]
+        return names
+    return [f"{name}\n{significant(size)}" for name, size in zip(names, sizes.pop(), strict=True)]

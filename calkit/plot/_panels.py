@@ -8,14 +8,13 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from calkit._errors import InputError
 from calkit._inputs.options import check_choice
 from calkit.metrics._diagram import Diagram, Scale
 from calkit.plot._frame import Density
 from calkit.plot._legend import move_legends_below
 from calkit.plot._reliability_display import ReliabilityDisplay, draw_together
 
-_MOST_PANELS, _PANEL_INCHES, _TITLE_LETTERS = 36, 3.1, 30
+MOST_PANELS, _PANEL_INCHES, _TITLE_LETTERS = 36, 3.1, 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,10 +40,6 @@ def draw_panels(
 
     check_choice(density, "density", ("panel", "overlay", None))
     count = len(diagrams)
-    if not 0 < count <= _MOST_PANELS:
-        raise InputError(
-            f"There are {count:,} groups to draw. List from 1 to {_MOST_PANELS} in groups."
-        )
     across = count if count <= 3 else math.ceil(math.sqrt(count))
     down = math.ceil(count / across)
     height = _PANEL_INCHES * (1.25 if density == "panel" else 1)

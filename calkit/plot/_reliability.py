@@ -4,17 +4,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
+import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from calkit._docstrings import shared_parameters
-from calkit._inputs.options import read_confidence, read_extras
-from calkit._inputs.sample import read_samples
-from calkit._types import Bins, Strategy, WeightKind
+from calkit._errors import InputError
+from calkit._inputs.matrix import MulticlassSample, positions_of, read_rows
+from calkit._inputs.options import read_confidence, read_extras, read_models
+from calkit._inputs.sample import Sample
+from calkit._types import Bins, Input, Strategy, WeightKind
 from calkit.inference._alone import extras_of
 from calkit.inference._analysis import Analysis, degenerate_data_allowed
 from calkit.inference._curves import Sketch
-from calkit.metrics._diagram import chosen_edges, diagram_of, grid_of, natural_scale
+from calkit.metrics._diagram import chosen_edges, diagram_of, natural_scale
+from calkit.metrics._rows import RowScores
 from calkit.plot._frame import Density
 from calkit.plot._reliability_display import ReliabilityDisplay, choose_scale, draw
 
@@ -34,6 +38,9 @@ def reliability_diagram(
     strategy: Strategy | None = None,
     sample_weight: ArrayLike | None = None,
     pos_label: object = None,
+    classes: ArrayLike | None = None,
+    input: Input = "probability",
+    of_class: object = None,
     confidence: float = 0.95,
     weight_kind: WeightKind = "sampling",
     cluster: ArrayLike | None = None,
@@ -63,6 +70,10 @@ def reliability_diagram(
     strategy : {"uniform", "quantile", "logit"}, optional
         How to place a number of bins. By default, in equal steps along the axis.
     {weights}
+    {multiclass}
+    of_class : scalar, optional
+        Of (n, K) predictions, draw this class against the rest. By default the diagram is of the
+        top label: accuracy against confidence.
     {intervals}
     {cluster}
 
@@ -82,16 +93,31 @@ def reliability_diagram(
     ['honest', 'timid']
     """
     level, extras = read_confidence(confidence), read_extras(add)
-    samples = read_samples(y_true, y_prob, label, sample_weight, pos_label)
+    samples, top_label = {}, {}
+    for model, (name, values) in read_models(y_prob, label).items():
+        read = read_rows(y_true, values, sample_weight, pos_label, classes, input, name=name)
+        samples[model] = _binary(read, of_class)
+        top_label[model] = isinstance(read, MulticlassSample) and of_class is None
     analyses = Analysis.of_models(samples.values(), y_true, weight_kind, cluster)
-    grids = [grid_of(sample) for sample in samples.values()]
+    grids = [analysis.source.grid() for analysis in analyses]
     chosen = choose_scale(scale, ax, map(natural_scale, grids))
     diagrams = {}
     for model, analysis, grid in zip(samples, analyses, grids, strict=True):
-        edges = chosen_edges(analysis.sample, grid, bins, strategy, chosen)
+        edges = chosen_edges(samples[model], grid, bins, strategy, chosen)
         diagram = diagram_of(
-            analysis.sample, grid, chosen, edges, level, weight_kind, analysis.widening
+            analysis.source, grid, chosen, edges, level, weight_kind, analysis.widening
         )
         curves = extras_of(Sketch.of(analysis, level), extras) if extras else {}
-        diagrams[model] = replace(diagram, extras=curves)
+        diagrams[model] = replace(diagram, top_label=top_label[model], extras=curves)
     return draw(diagrams, chosen, ax, density)
+
+
+def _binary(sample: Sample | MulticlassSample, of_class: object) -> Sample:
+    if isinstance(sample, Sample):
+        if of_class is not None:
+            raise InputError("of_class needs three columns or more. For two, use pos_label.")
+        return sample
+    top_label = RowScores.of(sample).top_label  # This checks the matrix.
+    if of_class is None:
+        return top_label
+    return sample.of_class(int(positions_of(np.array([of_class]), sample.classes, "of_class")[0]))

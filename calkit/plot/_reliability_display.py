@@ -64,9 +64,16 @@ class ReliabilityDisplay:
         tidy(ax)
         self._frame = Frame(ax, density)
         self.density_ax_ = self._frame.density_ax
-        self._frame.name_axes("Predicted probability", "Observed rate")
 
     def _add(self, diagrams: Mapping[str | None, Diagram]) -> None:
+        if not self._diagrams:
+            top_label = all(diagram.top_label for diagram in diagrams.values())
+            names = (
+                ("Confidence", "Accuracy")
+                if top_label
+                else ("Predicted probability", "Observed rate")
+            )
+            self._frame.name_axes(*names)
         for name, diagram in diagrams.items():
             self._named |= name is not None or bool(self._diagrams)
             key = base = f"Model {len(self._diagrams) + 1}" if name is None else name

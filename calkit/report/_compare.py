@@ -18,9 +18,9 @@ from calkit.inference._analysis import Analysis, degenerate_data_allowed
 from calkit.inference._intervals import Normal
 from calkit.inference._paired import differences_of
 from calkit.metrics._decomposition import MEAN_SCORES, Score
+from calkit.report._assemble import Settings, report_of
 from calkit.report._comparison_summary import summarise
 from calkit.report._data import FORMAT_VERSION, as_data
-from calkit.report._evaluate import Settings, report_of
 from calkit.report._report import Report, draw_reports
 from calkit.report._views import as_html, as_text
 

@@ -6,7 +6,7 @@ from calkit._numbers import significant
 from calkit.inference import Estimate
 from calkit.report._summary import describe_rows, marked_interval, rough_note
 from calkit.report._views import Summary, Table
-from calkit.report._words import NAMES, one_line, percent
+from calkit.report._words import NAMES, cell_names, one_line, percent
 
 if TYPE_CHECKING:
     from calkit.report._compare import Comparison
@@ -20,7 +20,11 @@ def summarise(comparison: "Comparison") -> Summary:
     (base, first), *others = comparison.reports.items()
     shown = ("log_loss", "brier", "auroc", "oe", "slope")
     models = [
-        [one_line(name), *(significant(report.metrics[key].value) for key in shown), report.status]
+        [
+            cell_names(comparison.reports)[name],
+            *(significant(report.metrics[key].value) for key in shown),
+            report.status,
+        ]
         for name, report in comparison.reports.items()
     ]
     tables = [Table(["Model", *(NAMES[key] for key in shown), ""], models)]
@@ -38,6 +42,8 @@ def _sentence(differences: dict[str, Estimate], name: Any, base: Any) -> str:
     key = "brier" if differences["log_loss"].reason else "log_loss"
     change, score = differences[key], NAMES[key].replace("Log", "log")
     new, old = one_line(name), one_line(base)
+    if change.low is None:
+        return f'"{new}" and "{old}" cannot be compared: {change.note}.'
     if not change.excludes(0):
         return f'"{new}" and "{old}" cannot be told apart by {score}.'
     return f'"{new}" is {"better" if change.value < 0 else "worse"} than "{old}" by {score}.'
@@ -51,7 +57,6 @@ def _differences(comparison: "Comparison", name: Any, base: Any) -> Table:
         if better and change.excludes(0):
             remark = "better" if better * change.value > 0 else "worse"
         rows.append([NAMES[key], significant(change.value), marked_interval(change), remark])
+    names = cell_names(comparison.reports)
     level = percent(comparison.reports[base].confidence)
-    return Table(
-        [f"{one_line(name)} - {one_line(base)}", "Difference", f"{level} interval", ""], rows
-    )
+    return Table([f"{names[name]} - {names[base]}", "Difference", f"{level} interval", ""], rows)

@@ -14,17 +14,19 @@ FORMAT_VERSION = 1
 
 def report_as_data(report: "Report") -> dict[str, Any]:
     """Return every public attribute. Groups are a list, since their names need not be text."""
-    apart = ("curve", "strategy", "groups", "group_table")
-    public = {k: v for k, v in vars(report).items() if k[0] != "_" and k not in apart}
-    return {
-        "format_version": FORMAT_VERSION,
-        **as_data(public),
-        "curve": {"strategy": report.strategy, **as_data(report.curve)},
-        "groups": [
-            {"name": as_data(name), **as_data(line), "report": report.groups[name].to_dict()}
-            for name, line in report.group_table.items()
-        ],
-    }
+    data = {"format_version": FORMAT_VERSION}
+    public: dict[str, Any] = {name: value for name, value in vars(report).items() if name[0] != "_"}
+    public["curve"] = {"strategy": public.pop("strategy"), **as_data(report.curve)}
+    public["groups"] = [
+        {"name": name, **as_data(line), "report": report.groups[name].to_dict()}
+        for name, line in public.pop("group_table").items()
+    ]
+    if "top_label" in public:
+        public["top_label"] = public["top_label"].to_dict()
+        public["classes"] = [
+            {"name": k, **as_data(v)} for k, v in public.pop("class_table").items()
+        ]
+    return data | dict(as_data(public))
 
 
 def as_data(value: Any) -> Any:

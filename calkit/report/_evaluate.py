@@ -1,30 +1,22 @@
 """From rows to a report."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from calkit._docstrings import shared_parameters
 from calkit._errors import InputError
-from calkit._frozen import FrozenMap
 from calkit._inputs.groups import read_groups
-from calkit._inputs.options import read_bins, read_confidence, read_generator
-from calkit._types import Bins, Floats, Indexes, Seed, Strategy, WeightKind
+from calkit._inputs.matrix import MulticlassSample, read_rows
+from calkit._inputs.options import check_weight_kind
+from calkit._inputs.sample import Sample
+from calkit._types import Bins, Indexes, Input, Seed, Strategy, WeightKind
 from calkit.inference._analysis import Analysis, degenerate_data_allowed
-from calkit.inference._curves import Sketch
-from calkit.inference._figures import ESTIMATES, Figures
-from calkit.inference._ranges import ranges_at
-from calkit.inference._tests import tests_of
-from calkit.metrics._diagram import Diagram, diagram_of, grid_of, natural_scale
-from calkit.metrics._net_benefit import decision_curve_of
-from calkit.metrics._reliability import curve_of
-from calkit.report._groups import sentence_of, table_of
+from calkit.metrics._source import InMemory
+from calkit.report._assemble import MOST_GROUPS, Settings, report_of, with_groups
+from calkit.report._multiclass import multiclass_report_of
 from calkit.report._report import Report
-from calkit.report._verdict import Evidence, verdict_of
-
-_MOST_GROUPS = 10_000
 
 
 @shared_parameters
@@ -38,6 +30,8 @@ def evaluate(
     strategy: Strategy | None = None,
     sample_weight: ArrayLike | None = None,
     pos_label: object = None,
+    classes: ArrayLike | None = None,
+    input: Input = "probability",
     confidence: float = 0.95,
     weight_kind: WeightKind = "sampling",
     cluster: ArrayLike | None = None,
@@ -49,12 +43,12 @@ def evaluate(
 
     Parameters
     ----------
-    {y_true}
-    {y_prob}
+    {y_any}
     by : array-like of shape (n,), optional
         Each row's subgroup. Each also gets a report of its own.
     {report_bins}
     {weights}
+    {multiclass}
     {intervals}
     {cluster}
     {random_state}
@@ -62,6 +56,7 @@ def evaluate(
     Returns
     -------
     Report
+        For three columns or more, a `MulticlassReport`.
 
     Examples
     --------
@@ -70,97 +65,37 @@ def evaluate(
     'miscalibrated'
     """
     settings = Settings.read(bins, strategy, confidence, random_state)
-    analysis = Analysis.read(y_true, y_prob, sample_weight, pos_label, weight_kind, cluster)
-    members = {} if by is None else _read_members(by, y_true, analysis)
-    report = report_of(analysis, settings)
-    if by is None:
-        return report
-    groups = {name: report_of(analysis.take(rows), settings) for name, rows in members.items()}
-    table = table_of(groups, settings.confidence)
-    verdict = f"{report.verdict} {sentence_of(table)}"
-    return replace(report, groups=FrozenMap(groups), group_table=FrozenMap(table), verdict=verdict)
+    check_weight_kind(weight_kind)
+    sample = read_rows(y_true, y_prob, sample_weight, pos_label, classes, input)
+    ids = None if cluster is None else read_groups(cluster, "cluster", y_true, len(sample)).codes
+    members = {} if by is None else _read_members(by, y_true, sample)
+
+    def report_on(part: Sample | MulticlassSample, clusters: Indexes | None) -> Report:
+        if isinstance(part, MulticlassSample):
+            return multiclass_report_of(part, weight_kind, clusters, settings)
+        return report_of(Analysis(InMemory(part), weight_kind, clusters), settings)
+
+    whole = report_on(sample, ids)
+    groups = {
+        name: report_on(
+            sample.take(rows), None if ids is None else np.unique(ids[rows], return_inverse=True)[1]
+        )
+        for name, rows in members.items()
+    }
+    return with_groups(whole, groups)
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The options of a report, checked."""
-
-    bins: int | Floats
-    strategy: Strategy
-    diagram_chooses_bins: bool
-    confidence: float
-    seed: Any  # Each report starts from it, so a group's equals that of its rows alone.
-
-    @classmethod
-    def read(
-        cls, bins: object, strategy: Strategy | None, confidence: object, random_state: Seed
-    ) -> Self:
-        """Check them."""
-        placing = "uniform" if strategy is None else strategy
-        setting = read_bins(10 if bins is None else bins, placing)
-        read_generator(random_state)
-        own_bins = bins is None and strategy is None
-        return cls(setting, placing, own_bins, read_confidence(confidence), random_state)
-
-
-def report_of(analysis: Analysis, settings: Settings) -> Report:
-    """Work out every figure."""
-    sample, tally, kind, level = (
-        analysis.sample,
-        analysis.tally,
-        analysis.weight_kind,
-        settings.confidence,
-    )
-    figures = Figures(
-        analysis, level, settings.bins, settings.strategy, read_generator(settings.seed)
-    )
-    metrics = {name: figures.estimate(name) for name in ESTIMATES}
-    evidence, (certain, wrong) = Evidence.of(figures), analysis.line.certain
-    status, verdict = verdict_of(evidence, level)
-    grid, edges = grid_of(sample), figures.edges
-    curve = curve_of(edges, figures.sums, level, kind, analysis.widening(edges, level))
-    linear = logit = Diagram(curve, grid, weighted=sample.weights is not None)
-    if settings.diagram_chooses_bins:
-        logit = diagram_of(sample, grid, "logit", None, level, kind, analysis.widening)
-    lower = np.searchsorted(tally.scores, analysis.best_f[1]) - 1 if tally.total_events else -1
-    return Report(
-        verdict=verdict,
-        status=status,
-        rows=len(sample),
-        events=analysis.events,
-        weighted=sample.weights is not None,
-        weight_kind=kind,
-        clusters=None if analysis.design.clusters is None else analysis.design.clusters.count,
-        confidence=level,
-        observed_rate=tally.prevalence,
-        mean_prediction=analysis.overall.expected / tally.total,
-        certain=certain,
-        certain_and_wrong=wrong,
-        metrics=FrozenMap(metrics),
-        ranges=ranges_at(evidence.ranges, level),
-        tests=FrozenMap(tests_of(analysis)),
-        curve=curve,
-        strategy=settings.strategy if isinstance(settings.bins, int) else "explicit",
-        groups=FrozenMap({}),
-        group_table=FrozenMap({}),
-        _evidence=evidence,
-        _sketch=Sketch.of(analysis, level),
-        _decisions=decision_curve_of(sample, tally, None),
-        _scale=natural_scale(grid),
-        _diagrams={"linear": linear, "logit": logit},
-        _below_threshold=float(tally.scores[lower]) if lower >= 0 else -1.0,
-    )
-
-
-def _read_members(by: object, y_true: object, analysis: Analysis) -> dict[Any, Indexes]:
-    groups, weights = read_groups(by, "by", y_true, len(analysis.sample)), analysis.sample.weights
-    if len(groups.names) > _MOST_GROUPS:
+def _read_members(
+    by: object, y_true: object, sample: Sample | MulticlassSample
+) -> dict[Any, Indexes]:
+    groups = read_groups(by, "by", y_true, len(sample))
+    if len(groups.names) > MOST_GROUPS:
         raise InputError(
-            f"by has {len(groups.names):,} different values, and at most {_MOST_GROUPS:,} are "
+            f"by has {len(groups.names):,} different values, and at most {MOST_GROUPS:,} are "
             "allowed. Put a measurement into bands; pass an identifier as cluster."
         )
     members = groups.members()
     for name, rows in members.items():
-        if weights is not None and not weights[rows].any():
+        if sample.weights is not None and not sample.weights[rows].any():
             raise InputError(f"sample_weight is zero for all of group {name!r:.60}. Drop its rows.")
     return members

@@ -12,6 +12,7 @@ from calkit.report._words import NAMES, interval, where
 Limits: TypeAlias = tuple[float, float]
 
 DEFAULT_LIMITS = (0.8, 1.25)
+MIRRORED = "nonevent_oe"
 _MOST_GROWTH = 1000  # Beyond this, the estimate is in effect on the limit.
 
 
@@ -50,6 +51,8 @@ def check(
     events: float,
 ) -> Check:
     """Hold each interval against its limits, and each range's against those of O:E."""
+    if "oe" in limits and MIRRORED in metrics:
+        limits = {**limits, MIRRORED: limits["oe"]}
     found: dict[str, list[str]] = {"outside": [], "across": [], "inside": []}
     for name, allowed in limits.items():
         side = _side(metrics[name], allowed)
@@ -103,7 +106,7 @@ def _growth(name: str, estimate: Estimate, allowed: Limits) -> tuple[float, bool
     if estimate.low is None or estimate.high is None:
         return math.inf, False
     numbers = [estimate.value, estimate.low, estimate.high, *allowed]
-    if name == "oe" and estimate.low > 0:
+    if name in ("oe", MIRRORED) and estimate.low > 0:
         numbers = [math.log(number) if number > 0 else -math.inf for number in numbers]
     value, low, high, least, most = numbers
 

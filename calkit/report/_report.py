@@ -1,11 +1,12 @@
 """The result of `evaluate`."""
 
+import statistics
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from calkit._errors import InputError
-from calkit._inputs.options import check_choice, read_extras, read_limits
+from calkit._inputs.options import read_extras, read_limits
 from calkit._types import Tolerance, WeightKind
 from calkit.inference import Estimate, Range, Significance
 from calkit.inference._alone import extras_of
@@ -20,7 +21,7 @@ from calkit.report._gate import DEFAULT_LIMITS, Check
 from calkit.report._groups import GroupSummary
 from calkit.report._summary import summarise
 from calkit.report._verdict import Evidence, Status
-from calkit.report._views import as_html, as_text
+from calkit.report._views import Summary, as_html, as_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,6 +50,9 @@ class Report:
         How many clusters the intervals allow for.
     confidence : float
         The level of the intervals.
+    approximate : bool
+        Whether it comes from an `Accumulator`'s grid. O:E, the Brier score, log loss and the
+        errors in `curve`'s bins are exact even then.
     observed_rate, mean_prediction : float
         The share of events, and the share that the model expected.
     certain, certain_and_wrong : float
@@ -79,6 +83,7 @@ class Report:
     weight_kind: WeightKind
     clusters: int | None
     confidence: float
+    approximate: bool
     observed_rate: float
     mean_prediction: float
     certain: float
@@ -107,7 +112,8 @@ class Report:
         """Hold the intervals against tolerances. Subgroups have checks of their own.
 
         It passes if every interval lies inside its tolerance. It fails if one, or one range's
-        O:E, lies wholly outside. Otherwise it is inconclusive.
+        O:E, lies wholly outside. Otherwise it is inconclusive. When over three quarters of the
+        rows are expected to be events, O:E of the non-events is held to `oe` too.
 
         Parameters
         ----------
@@ -120,13 +126,15 @@ class Report:
         -------
         Check
         """
-        for name in others.keys() - set(WITH_INTERVALS):
-            raise InputError(f"{name} has no interval to check. Use {', '.join(WITH_INTERVALS)}.")
+        figures = self._checked
+        for name in others.keys() - figures.keys():
+            raise InputError(f"{name} has no interval to check. Use {', '.join(figures)}.")
         given = {"oe": oe, "slope": slope, **others}
         limits = {name: read_limits(pair, name) for name, pair in given.items() if pair is not None}
         if not limits:
             raise InputError("Every tolerance is None, so there is nothing to check. Give one.")
-        return _gate.check(self.metrics, self.ranges, limits, self._evidence.events)
+        figures = {**figures, **self._evidence.mirrored_at(self.confidence)}
+        return _gate.check(figures, self.ranges, limits, self._evidence.events)
 
     def assert_calibrated(
         self, *, allow_inconclusive: bool = False, **tolerances: Tolerance
@@ -158,23 +166,9 @@ class Report:
         add: str | Iterable[str] = (),
     ) -> "PanelsDisplay":
         """Draw a reliability diagram for each subgroup, or for those listed, on shared axes."""
-        from calkit.plot._panels import draw_panels  # Loads matplotlib.
-
         if not self.groups:
             raise InputError("This report has no subgroups. Pass by= to evaluate.")
-        names = list(
-            self.groups if groups is None else [groups] if isinstance(groups, str) else groups
-        )
-        for name in set(names) - self.groups.keys():
-            raise InputError(f"{name!r:.60} is not one of the groups. See report.groups.")
-        check_choice(scale, "scale", ("auto", "linear", "logit"))
-        chosen, extras = self._scale if scale == "auto" else scale, read_extras(add)
-        panels = {name: self.groups[name]._diagram(chosen, extras) for name in names}
-        captions = {
-            name: f"{self.groups[name].events:,} events; {self.group_table[name].status}"
-            for name in names
-        }
-        return draw_panels(panels, captions, chosen, density)
+        return draw_panels_of(self.groups, self.group_table, groups, "groups", scale, density, add)
 
     def plot_cumulative(
         self, *, ax: "Axes | None" = None, label: str | None = None
@@ -197,10 +191,17 @@ class Report:
         return report_as_data(self)
 
     def __repr__(self) -> str:
-        return as_text(summarise(self))
+        return as_text(self._summary())
 
     def _repr_html_(self) -> str:
-        return as_html(summarise(self))
+        return as_html(self._summary())
+
+    @property
+    def _checked(self) -> Mapping[str, Estimate]:
+        return {name: self.metrics[name] for name in WITH_INTERVALS}
+
+    def _summary(self) -> Summary:
+        return summarise(self)
 
     def _diagram(self, scale: Scale, extras: Iterable[str]) -> Diagram:
         return replace(self._diagrams[scale], extras=extras_of(self._sketch, extras))
@@ -220,3 +221,31 @@ def draw_reports(
     chosen = choose_scale(scale, ax, [report._scale for report in reports.values()])
     diagrams = {name: report._diagram(chosen, extras) for name, report in reports.items()}
     return draw(diagrams, chosen, ax, density)
+
+
+def draw_panels_of(
+    reports: Mapping[Any, Report],
+    table: Mapping[Any, GroupSummary],
+    chosen: Iterable[Any] | None,
+    argument: str,
+    scale: Literal["auto", "linear", "logit"],
+    density: Literal["panel", "overlay"] | None,
+    add: object,
+) -> "PanelsDisplay":
+    """Draw some reports side by side."""
+    from calkit.plot._panels import MOST_PANELS, draw_panels  # Loads matplotlib.
+    from calkit.plot._reliability_display import choose_scale
+
+    given = reports if chosen is None else chosen
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not 0 < len(names) <= MOST_PANELS:
+        raise InputError(
+            f"There are {len(names):,} to draw. List from 1 to {MOST_PANELS} in {argument}."
+        )
+    for name in set(names) - reports.keys():
+        raise InputError(f"{name!r:.60} is not one of the {argument}. See report.{argument}.")
+    shown, extras = {name: reports[name] for name in names}, read_extras(add)
+    common = choose_scale(scale, None, [statistics.mode(each._scale for each in shown.values())])
+    panels = {name: each._diagram(common, extras) for name, each in shown.items()}
+    captions = {name: f"{table[name].events:,} events; {table[name].status}" for name in names}
+    return draw_panels(panels, captions, common, density)

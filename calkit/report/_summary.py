@@ -1,13 +1,14 @@
 """What a report says, in words, before it is laid out as text or HTML."""
 
 import math
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from calkit._numbers import one_in, rounded_down, significant
 from calkit.inference import Estimate
+from calkit.report._groups import GroupSummary
 from calkit.report._views import Summary, Table
-from calkit.report._words import NAMES, amount, certainty_of, counted, interval, one_line, percent
+from calkit.report._words import NAMES, amount, cell_names, certainty_of, counted, interval, percent
 
 if TYPE_CHECKING:
     from calkit.report._report import Report
@@ -26,29 +27,24 @@ _ROUGH = "* Rough: in simulation, such intervals missed their level."
 
 def summarise(report: "Report") -> Summary:
     """Put a report into words."""
-    parts = (
-        _calibration,
-        _ranges,
-        *[_groups] * bool(report.groups),
-        _errors,
-        _scores,
-        _discrimination,
-        _tests,
-    )
-    tables = [part(report) for part in parts]
-    return Summary(
-        f"Calibration of {describe_rows(report)}", report.verdict, tables, _notes(report, tables)
-    )
+    tables = [
+        _calibration(report),
+        ranges(report),
+        *[groups(report.group_table, "By group")] * bool(report.groups),
+        *(part(report) for part in (_errors, _scores, _discrimination, _tests)),
+    ]
+    title = f"Calibration of {describe_rows(report)}"
+    return Summary(title, report.verdict, tables, notes(report, tables))
 
 
-def describe_rows(report: "Report") -> str:
+def describe_rows(report: "Report", *, events: bool = True) -> str:
     """Say how many rows and events there were, and how they were sampled."""
-    text = f"{counted(report.rows, 'row')} with {counted(report.events, 'event')}"
+    parts, how = [counted(report.rows, "row"), counted(report.events, "event")], ", weighted"
     if report.weighted and report.weight_kind == "counts":
-        rows, events = (significant(x.sum()) for x in (report.curve.counts, report.curve.events))
-        text = f"{rows} cases with {events} events, counted by weight"
-    elif report.weighted:
-        text += ", weighted"
+        totals = (significant(x.sum()) for x in (report.curve.counts, report.curve.events))
+        parts = [f"{total} {noun}" for total, noun in zip(totals, ("cases", "events"), strict=True)]
+        how = ", counted by weight"
+    text = " with ".join(parts[: 1 + events]) + how * report.weighted
     return text if report.clusters is None else f"{text}, in {counted(report.clusters, 'cluster')}"
 
 
@@ -64,11 +60,13 @@ def rough_note(tables: Iterable[Table]) -> list[str]:
     )
 
 
-def _header(report: "Report", title: str, *more: str) -> list[str]:
+def header(report: "Report", title: str, *more: str) -> list[str]:
+    """Head a table of figures with intervals."""
     return [title, "Value", f"{percent(report.confidence)} interval", *more, ""]
 
 
-def _line(report: "Report", key: str, meaning: str, digits: int = 3) -> list[str]:
+def line(report: "Report", key: str, meaning: str, digits: int = 3) -> list[str]:
+    """Lay out one such figure."""
     estimate = report.metrics[key]
     withheld = estimate.note if estimate.low is None else None
     value = significant(estimate.value, digits)
@@ -87,14 +85,15 @@ def _calibration(report: "Report") -> Table:
         for name, r in rates.items()
     ]
     rows += [
-        _line(report, "oe", "above 1: underestimated"),
-        _line(report, "intercept", "above 0: underestimated"),
-        _line(report, "slope", "below 1: too extreme"),
+        line(report, "oe", "above 1: underestimated"),
+        line(report, "intercept", "above 0: underestimated"),
+        line(report, "slope", "below 1: too extreme"),
     ]
-    return Table(_header(report, "Calibration"), rows)
+    return Table(header(report, "Calibration"), rows)
 
 
-def _ranges(report: "Report") -> Table:
+def ranges(report: "Report") -> Table:
+    """Lay out O:E by range."""
     rows = []
     for each in report.ranges:
         low, high = (f"{100 * p:.10f}".rstrip("0").rstrip(".") for p in (each.low, each.high))
@@ -111,25 +110,27 @@ def _ranges(report: "Report") -> Table:
     return Table(["By prediction", "Rows", "Events", "Expected", "O:E", "Interval", ""], rows)
 
 
-def _groups(report: "Report") -> Table:
+def groups(table: Mapping[Any, GroupSummary], title: str) -> Table:
+    """Lay out groups or classes. Of many, the miscalibrated and the largest are shown."""
+
     def both(estimate: Estimate) -> str:
         ends = marked_interval(estimate, 2)
         return significant(estimate.value, 2) + f" ({ends.replace(' to ', ', ')})" * bool(ends)
 
-    lines = list(report.group_table.items())
+    lines, names = list(table.items()), cell_names(table)
     if len(lines) > _MOST_GROUPS_SHOWN:
-        lines.sort(key=lambda line: (line[1].status != "miscalibrated", -line[1].events))
+        lines.sort(key=lambda pair: (pair[1].status != "miscalibrated", -pair[1].events))
     rows = [
         [
-            one_line(name),
-            f"{line.events:,}",
-            both(line.oe),
-            both(line.slope),
-            line.status.replace("slightly miscalibrated", "slightly off"),
+            names[name],
+            f"{each.events:,}",
+            both(each.oe),
+            both(each.slope),
+            each.status.replace("slightly miscalibrated", "slightly off"),
         ]
-        for name, line in lines[:_MOST_GROUPS_SHOWN]
+        for name, each in lines[:_MOST_GROUPS_SHOWN]
     ]
-    return Table(["By group", "Events", "O:E", "Slope", ""], rows)
+    return Table([title, "Events", "O:E", "Slope", ""], rows)
 
 
 def _errors(report: "Report") -> Table:
@@ -150,28 +151,27 @@ def _errors(report: "Report") -> Table:
     rows = []
     for key, meaning in meanings.items():
         estimate = report.metrics[key]
-        floor = "" if estimate.noise_floor is None else significant(estimate.noise_floor, 2)
-        rows.append([NAMES[key], significant(estimate.value), floor, meaning])
+        rows.append([NAMES[key], significant(estimate.value), floor(estimate), meaning])
     return Table(["Calibration error", "Value", "If perfect", ""], rows)
 
 
 def _scores(report: "Report") -> Table:
     rows = []
     for key, prefix in (("brier", ""), ("log_loss", "log_loss_")):
-        *cells, remark = _line(report, key, "", 4)
+        *cells, remark = line(report, key, "", 4)
         parts = [significant(report.metrics[prefix + part].value) for part in ("mcb", "dsc", "unc")]
         rows.append([*cells, *parts, remark])
-    return Table(_header(report, "Score", "= MCB", "- DSC", "+ UNC"), rows)
+    return Table(header(report, "Score", "= MCB", "- DSC", "+ UNC"), rows)
 
 
 def _discrimination(report: "Report") -> Table:
     threshold = rounded_down(report.metrics["max_f_threshold"].value, report._below_threshold)
     rows = [
-        _line(report, "auroc", "chance is 0.5"),
-        _line(report, "auprc", f"chance is {significant(report.observed_rate)}"),
-        _line(report, "max_f", f"at a threshold of {threshold}"),
+        line(report, "auroc", "chance is 0.5"),
+        line(report, "auprc", f"chance is {significant(report.observed_rate)}"),
+        line(report, "max_f", f"at a threshold of {threshold}"),
     ]
-    return Table(_header(report, "Discrimination"), rows)
+    return Table(header(report, "Discrimination"), rows)
 
 
 def _tests(report: "Report") -> Table:
@@ -190,18 +190,33 @@ def _tests(report: "Report") -> Table:
     return Table(["Test of calibration", "Statistic", "p-value", ""], rows)
 
 
-def _notes(report: "Report", tables: list[Table]) -> list[str]:
-    notes = rough_note(tables)
+def floor(estimate: Estimate) -> str:
+    """Write a noise floor, or nothing."""
+    return "" if estimate.noise_floor is None else significant(estimate.noise_floor, 2)
+
+
+def shown_note(table: Mapping[Any, GroupSummary], attribute: str) -> list[str]:
+    """Say where the lines are that were left out."""
+    note = f"{_MOST_GROUPS_SHOWN} of {len(table):,} are shown. All are in report.{attribute}."
+    return [note] * (len(table) > _MOST_GROUPS_SHOWN)
+
+
+def notes(report: "Report", tables: list[Table]) -> list[str]:
+    """Explain the tables' marks, and say what they leave out."""
+    found, counts = rough_note(tables), report.curve.counts
     if any(each.outcome != "events" for each in report.ranges):
-        notes.append("' From 50% up, O:E is that of the non-events.")
-    if len(report.groups) > _MOST_GROUPS_SHOWN:
-        notes.append(f"{_MOST_GROUPS_SHOWN} groups are shown. All are in report.group_table.")
+        rarer = "mistakes" if report._evidence.top_label else "non-events"
+        found.append(f"' From 50% up, O:E is that of the {rarer}.")
+    if report.approximate:
+        found.append(
+            "Approximate: the rows were streamed. Counts, overall O:E, the Brier score, log loss "
+            "and the binned errors are exact; the rest comes from a fine grid."
+        )
     if report.certain:
-        notes.append(
+        found.append(
             f"Predictions of exactly 0 or 1 are left out of the intercept and slope: "
             f"{amount(report.certain)} rows, {amount(report.certain_and_wrong)} of them wrong."
         )
-    counts = report.curve.counts
     if len(counts) > 1 and counts.max() >= _CROWDED_BIN_SHARE * counts.sum():
-        notes.append("Nearly all rows fall in one bin, so a small ECE says little.")
-    return notes
+        found.append("Nearly all rows fall in one bin, so a small ECE says little.")
+    return found + shown_note(report.group_table, "group_table")

@@ -1,12 +1,14 @@
 """Phrases that the verdict, the gate and the tables share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from calkit._numbers import one_in, significant
 from calkit.inference import Estimate, Range
 
 NAMES = {
     "oe": "O:E",
+    "nonevent_oe": "O:E of non-events",
     "intercept": "Intercept",
     "slope": "Slope",
     "joint_intercept": "Joint intercept",
@@ -26,6 +28,9 @@ NAMES = {
     "emax": "Emax",
     "histogram_loss": "Histogram loss",
     "occupied_bins": "Occupied bins",
+    "accuracy": "Accuracy",
+    "top_label_ece": "Top-label ECE",
+    "classwise_ece": "Classwise ECE",
     "unc": "UNC",
     "log_loss_unc": "UNC of log loss",
 }
@@ -68,11 +73,19 @@ def amount(weight: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     """Write "1 row" or "2 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{plural * (count != 1)}"
 
 
 def one_line(name: object) -> str:
-    """Fit a user's name for a group or a model in a table's cell."""
-    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name)) or "''"
-    half = _LONGEST_NAME // 2 - 1
-    return text if len(text) <= _LONGEST_NAME else f"{text[:half]}..{text[-half:]}"
+    """Write a user's name for a group or a model, without control characters."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name)) or "''"
+
+
+def cell_names(names: Iterable[Any]) -> dict[Any, str]:
+    """Shorten names for a table, unless two would then read the same."""
+    whole, half = {name: one_line(name) for name in names}, _LONGEST_NAME // 2 - 1
+    short = {
+        k: v if len(v) <= _LONGEST_NAME else f"{v[:half]}..{v[-half:]}" for k, v in whole.items()
+    }
+    return short if len(set(short.values())) == len(short) else whole

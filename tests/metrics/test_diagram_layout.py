@@ -4,13 +4,16 @@ from hypothesis import given
 from pytest import approx
 
 from calkit._inputs.sample import read_sample
-from calkit.metrics._diagram import class_shares, diagram_of, grid_of, natural_scale
+from calkit.metrics._diagram import class_shares, diagram_of, natural_scale
+from calkit.metrics._source import InMemory
 from tests.data import calibrated, rare_events, samples
 
 
 def event_curve(y, p, weights=None, weight_kind="sampling"):
     sample = read_sample(y, p, weights)
-    return diagram_of(sample, grid_of(sample), "logit", None, 0.95, weight_kind).curve
+    return diagram_of(
+        InMemory(sample), InMemory(sample).grid(), "logit", None, 0.95, weight_kind
+    ).curve
 
 
 def test_the_scale_follows_the_data():
@@ -28,9 +31,9 @@ def test_the_scale_follows_the_data():
         ],
     }
     for scale, inputs in cases.items():
-        assert [natural_scale(grid_of(read_sample(*case))) for case in inputs] == [scale] * len(
-            inputs
-        )
+        assert [natural_scale(InMemory(read_sample(*case)).grid()) for case in inputs] == [
+            scale
+        ] * len(inputs)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -88,5 +91,7 @@ def test_no_row_is_lost(sample):
 def test_class_shares_match_a_histogram():
     y, p = calibrated(20_000)
     p, edges = p.round(2), np.arange(21) / 20
-    for label, shares in zip((1, 0), class_shares(grid_of(read_sample(y, p)), edges), strict=True):
+    for label, shares in zip(
+        (1, 0), class_shares(InMemory(read_sample(y, p)).grid(), edges), strict=True
+    ):
         assert shares == approx(np.histogram(p[y == label], edges)[0] / (y == label).sum())

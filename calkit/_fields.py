@@ -144,3 +144,11 @@ def each(read: Reader, value: Any) -> list[Any]:
     """Read a list."""
     require(isinstance(value, list), "a list")
     return [read(entry) for entry in value]
+
+
+def sums(value: Any) -> Floats:
+    """Read a long list of numbers that are 0 or more."""
+    require(isinstance(value, list) and set(map(type, value)) <= {int, float}, "a list of numbers")
+    values = np.array(value, dtype=np.float64)
+    require(((values >= 0) & (values < math.inf)).all(), "finite, and 0 or more")
+    return values

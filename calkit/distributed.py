@@ -1,0 +1,157 @@
+"""One report from many workers: Dask, and the ranks of torch.distributed."""
+
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from calkit._errors import InputError
+from calkit._inputs.options import read_confidence
+from calkit._types import Bins, Input, Seed, WeightKind
+from calkit.report._accumulator import Accumulator
+from calkit.report._report import Report
+
+if TYPE_CHECKING:
+    from torch.distributed import ProcessGroup
+
+__all__ = ["accumulate", "all_reduce", "evaluate"]
+
+_FAN_IN = 8
+
+
+def evaluate(
+    y_true: Any,
+    y_prob: Any,
+    *,
+    by: Any = None,
+    bins: Bins | None = None,
+    sample_weight: Any = None,
+    pos_label: object = None,
+    classes: ArrayLike | None = None,
+    input: Input = "probability",
+    confidence: float = 0.95,
+    weight_kind: WeightKind = "sampling",
+    random_state: Seed = 0,
+) -> Report:
+    """Return the report of Dask arrays, series or data frames, on the current scheduler.
+
+    The arguments are those of `Accumulator`, its `update` and its `report`.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from calkit import distributed
+    >>> y, p = da.from_array([0, 0, 1, 1], 2), da.from_array([0.1, 0.4, 0.35, 0.8], 3)
+    >>> distributed.evaluate(y, p).metrics["auroc"].value
+    0.75
+    """
+    read_confidence(confidence)  # Before the work, not after it.
+    start = Accumulator(
+        bins=bins, pos_label=pos_label, classes=classes, input=input, weight_kind=weight_kind
+    )
+    total = accumulate(y_true, y_prob, by=by, sample_weight=sample_weight, start=start)
+    return total.report(confidence=confidence, random_state=random_state)
+
+
+def accumulate(
+    y_true: Any,
+    y_prob: Any,
+    *,
+    by: Any = None,
+    sample_weight: Any = None,
+    start: Accumulator | None = None,
+) -> Accumulator:
+    """Return an accumulator of Dask collections, to save, to add to or to fit a calibrator on.
+
+    Each partition is summed alone and the sums are added in a tree, so a task that is run again
+    after a worker is lost changes nothing.
+
+    Parameters
+    ----------
+    y_true, y_prob, by, sample_weight : Dask arrays, series or data frames
+        Arrays are cut alike first. Series and frames must have the same partitions, as columns
+        of one frame do.
+    start : Accumulator, optional
+        It gives the settings, and its rows are added. It is not changed.
+
+    Returns
+    -------
+    Accumulator
+    """
+    try:
+        from dask import delayed
+    except ModuleNotFoundError as error:
+        message = 'This needs Dask. Run `pip install "dask[array,dataframe]"`.'
+        raise ModuleNotFoundError(message, name=error.name) from error
+    start = Accumulator() if start is None else start
+    given = {"y_true": y_true, "y_prob": y_prob, "by": by, "sample_weight": sample_weight}
+    columns = _partitions({name: values for name, values in given.items() if values is not None})
+    level = [
+        delayed(_of_partition)(index, start._settings, **dict(zip(columns, parts, strict=True)))
+        for index, parts in enumerate(zip(*columns.values(), strict=True))
+    ]
+    while len(level) > 1:
+        level = [delayed(_sum)(*level[at : at + _FAN_IN]) for at in range(0, len(level), _FAN_IN)]
+    return _sum(start, level[0].compute())
+
+
+def all_reduce(accumulator: Accumulator, group: "ProcessGroup | None" = None) -> Accumulator:
+    """Return, on every rank, the sum of all ranks' accumulators. Each rank must call it.
+
+    Without an initialised process group it returns a copy, so one script serves both cases.
+    """
+    from torch import distributed
+
+    if not isinstance(accumulator, Accumulator):
+        raise InputError(
+            f"accumulator is of type {type(accumulator).__name__}. Pass an Accumulator."
+        )
+    if not (distributed.is_available() and distributed.is_initialized()):
+        return _sum(accumulator)
+    gathered = [accumulator] * distributed.get_world_size(group)
+    distributed.all_gather_object(gathered, accumulator, group)
+    return _sum(*gathered)
+
+
+def _partitions(given: dict[str, Any]) -> dict[str, list[Any]]:
+    """Return each collection's delayed parts, in step."""
+    for name, values in given.items():
+        if not hasattr(values, "to_delayed"):
+            raise InputError(
+                f"{name} is of type {type(values).__name__}. Pass a Dask array, series or data "
+                "frame, or use calkit.evaluate for data in memory."
+            )
+    arrays = {name: values for name, values in given.items() if hasattr(values, "rechunk")}
+    sizes = {
+        name: values.shape[0] for name, values in arrays.items() if isinstance(values.shape[0], int)
+    }
+    if len(set(sizes.values())) > 1:
+        listed = ", ".join(f"{name} has {rows:,}" for name, rows in sizes.items())
+        raise InputError(f"The arrays differ in their rows: {listed}. Pass one value per row.")
+    alike = {0: given["y_prob"].chunks[0]} if len(sizes) == len(given) else {}
+    columns = {}
+    for name, values in given.items():
+        if name in arrays:
+            whole_rows = values.rechunk(alike | dict.fromkeys(range(1, values.ndim), -1))
+            columns[name] = list(whole_rows.to_delayed().ravel())
+        else:
+            columns[name] = values.to_delayed()
+    if len({len(parts) for parts in columns.values()}) > 1:
+        listed = ", ".join(f"{name} has {len(parts):,}" for name, parts in columns.items())
+        raise InputError(f"The partitions differ: {listed}. Take all from one data frame.")
+    return columns
+
+
+def _of_partition(index: int, settings: dict[str, Any], **columns: Any) -> Accumulator:
+    accumulator = Accumulator(**settings)
+    try:
+        accumulator.update(**columns)
+    except InputError as error:
+        raise InputError(f"In partition {index}: {error}") from None
+    return accumulator
+
+
+def _sum(*parts: Accumulator) -> Accumulator:
+    total = Accumulator(**parts[0]._settings)
+    for part in parts:
+        total._absorb(part)
+    return total

@@ -1,0 +1,101 @@
+"""Calibration errors of many classes. Each reduces to binary problems, and is named for how."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from calkit._docstrings import shared_parameters
+from calkit._inputs.matrix import read_multiclass
+from calkit._inputs.sample import Sample
+from calkit._sums import bin_sums
+from calkit._types import Bins, Input, Strategy
+from calkit.metrics._binned import ece_of
+from calkit.metrics._edges import bin_edges
+from calkit.metrics._rows import RowScores
+
+
+@shared_parameters
+def top_label_ece(
+    y_true: ArrayLike,
+    y_prob: ArrayLike,
+    *,
+    bins: Bins = 10,
+    strategy: Strategy = "uniform",
+    sample_weight: ArrayLike | None = None,
+    classes: ArrayLike | None = None,
+    input: Input = "probability",
+) -> float:
+    """Return the ECE of the highest probability against being right (Guo et al. 2017).
+
+    Of equally likely classes, the first is the prediction.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,)
+        The position of each row's class, or its label among `classes`.
+    y_prob : array-like of shape (n, K)
+        A column for each class. A binary model's one column counts as two.
+    {bins}
+    sample_weight : array-like of shape (n,), optional
+        Non-negative weights. A row of weight 3 counts as three rows.
+    {multiclass}
+
+    Returns
+    -------
+    float
+        From 0 to 1; lower is better.
+
+    Examples
+    --------
+    >>> from calkit import metrics
+    >>> metrics.top_label_ece([0, 2], [[0.5, 0.25, 0.25], [0.25, 0.5, 0.25]])
+    0.0
+    """
+    sample = read_multiclass(y_true, y_prob, sample_weight, classes, input)
+    return _ece(RowScores.of(sample).top_label, bins, strategy)
+
+
+@shared_parameters
+def classwise_ece(
+    y_true: ArrayLike,
+    y_prob: ArrayLike,
+    *,
+    bins: Bins = 10,
+    strategy: Strategy = "uniform",
+    sample_weight: ArrayLike | None = None,
+    classes: ArrayLike | None = None,
+    input: Input = "probability",
+) -> float:
+    """Return the mean over classes of each column's ECE against its class (Kull et al. 2019).
+
+    With many classes nearly every probability is small, and so is this.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n,)
+        The position of each row's class, or its label among `classes`.
+    y_prob : array-like of shape (n, K)
+        A column for each class. A binary model's one column counts as two.
+    {bins}
+    sample_weight : array-like of shape (n,), optional
+        Non-negative weights. A row of weight 3 counts as three rows.
+    {multiclass}
+
+    Returns
+    -------
+    float
+        From 0 to 1; lower is better.
+
+    Examples
+    --------
+    >>> from calkit import metrics
+    >>> metrics.classwise_ece([0, 2], [[0.5, 0.25, 0.25], [0.25, 0.5, 0.25]])
+    0.3333333333333333
+    """
+    sample = read_multiclass(y_true, y_prob, sample_weight, classes, input)
+    sample.matrix.check()
+    columns = range(len(sample.classes))
+    return float(np.mean([_ece(sample.of_class(k), bins, strategy) for k in columns]))
+
+
+def _ece(sample: Sample, bins: Bins, strategy: Strategy) -> float:
+    return ece_of(bin_sums(sample, bin_edges(sample, bins, strategy)))

@@ -1,0 +1,40 @@
+"""A binary stream's totals, as a calibrator's training data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from calkit._errors import InputError
+from calkit._logodds import logit, off_the_ends
+from calkit._tally import Tally
+from calkit._types import Array
+from calkit.metrics._totals import Totals
+
+
+@dataclass(frozen=True)
+class StreamedScores:
+    """The totals, what kind of scores went in, and the two labels."""
+
+    totals: Totals
+    input: str
+    event: Any
+    other: Any
+
+    def classes(self) -> tuple[Array, int]:
+        """Return the labels in order, and the event's position."""
+        if self.other is None or not self.totals.events:
+            raise InputError(
+                "The accumulator has only one class. A fit needs events and non-events."
+            )
+        labels = sorted([self.event, self.other])
+        return np.array(
+            labels, dtype=object if isinstance(self.event, str) else None
+        ), labels.index(self.event)
+
+    def table(self) -> Tally:
+        """Return the table on the scale of the scores that went in, with weights as counts."""
+        table, row = self.totals.table(), self.totals.row_weight or 1.0
+        scores = logit(off_the_ends(table.scores)) if self.input == "score" else table.scores
+        events, nonevents = table.events / row, table.nonevents / row
+        return Tally(scores, events, nonevents, events, nonevents)

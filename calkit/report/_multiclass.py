@@ -1,0 +1,170 @@
+"""The report of a model with a column for each class."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from calkit._frozen import FrozenMap
+from calkit._inputs.matrix import MulticlassSample
+from calkit._types import Floats, Indexes, WeightKind
+from calkit.inference import Estimate
+from calkit.inference._analysis import Analysis, degenerate_data_allowed
+from calkit.inference._mean_losses import mean_loss
+from calkit.metrics._class_totals import SCORES, ClassTotals, loss_moments
+from calkit.metrics._edges import uniform_edges
+from calkit.metrics._rows import RowScores
+from calkit.metrics._source import InMemory, Source
+from calkit.report._assemble import Settings, report_of
+from calkit.report._groups import GroupSummary, sentence_of, table_of
+from calkit.report._multiclass_summary import summarise
+from calkit.report._report import Report, draw_panels_of
+from calkit.report._verdict import Evidence
+from calkit.report._views import Summary
+
+if TYPE_CHECKING:
+    from calkit.plot import PanelsDisplay
+
+_MOST_EXACT_CLASSES = 32
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MulticlassReport(Report):
+    """What `calkit.evaluate` gives for three classes or more.
+
+    All that it shares with `Report`, but `metrics`, is about the top label: an event is a row
+    whose likeliest class was right, and the prediction is that class's probability.
+
+    Attributes
+    ----------
+    metrics : mapping of str to Estimate
+        "accuracy", "top_label_ece", "classwise_ece", and "brier" and "log_loss" over all classes.
+    top_label : Report
+        Every figure of confidence against correctness.
+    classes : mapping of label to Report
+        Each column against its class.
+    class_table : mapping of label to GroupSummary
+        Their main figures, corrected for the number of classes.
+    """
+
+    top_label: Report
+    classes: Mapping[Any, Report]
+    class_table: Mapping[Any, GroupSummary]
+
+    def plot_classes(
+        self,
+        classes: Iterable[Any] | None = None,
+        *,
+        scale: Literal["auto", "linear", "logit"] = "auto",
+        density: Literal["panel", "overlay"] | None = None,
+        add: str | Iterable[str] = (),
+    ) -> "PanelsDisplay":
+        """Draw a reliability diagram for each class, or for those listed, on shared axes."""
+        return draw_panels_of(
+            self.classes, self.class_table, classes, "classes", scale, density, add
+        )
+
+    @property
+    def _checked(self) -> Mapping[str, Estimate]:
+        own = {name: self.metrics[name] for name in (*SCORES, "accuracy")}
+        return {**self.top_label._checked, **own}
+
+    def _summary(self) -> Summary:
+        return summarise(self)
+
+
+class _LazyReports(Mapping[Any, Report]):
+    """Reports from totals, each made when it is asked for. Few of a thousand ever are."""
+
+    def __init__(
+        self, sources: Mapping[Any, Source], weight_kind: WeightKind, settings: Settings
+    ) -> None:
+        self._sources, self._weight_kind, self._settings = sources, weight_kind, settings
+
+    @degenerate_data_allowed
+    def __getitem__(self, name: Any) -> Report:
+        return report_of(Analysis(self._sources[name], self._weight_kind, None), self._settings)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._sources
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._sources)
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+
+def multiclass_report_of(
+    sample: MulticlassSample,
+    weight_kind: WeightKind,
+    cluster_ids: Indexes | None,
+    settings: Settings,
+) -> MulticlassReport:
+    """Report on rows in memory. Of many classes, each is kept as a stream would keep it."""
+    scores = RowScores.of(sample)
+    top = Analysis(InMemory(scores.top_label), weight_kind, cluster_ids)
+    losses = [scores.losses(score) for score in SCORES]
+    many = len(sample.classes) > _MOST_EXACT_CLASSES
+    if many and cluster_ids is None and settings.strategy == "uniform":
+        edges = uniform_edges(settings.bins) if isinstance(settings.bins, int) else settings.bins
+        if (edges[0], edges[-1]) == (0, 1):
+            totals = ClassTotals.empty(edges, len(sample.classes))
+            totals.add(sample, scores)
+            return report_of_totals(totals, sample.classes, weight_kind, settings, top)
+    reports = {
+        name: report_of(Analysis(InMemory(sample.of_class(k)), weight_kind, cluster_ids), settings)
+        for k, name in enumerate(sample.classes)
+    }
+    found = {name: (each._evidence, each.metrics["ece"]) for name, each in reports.items()}
+    return _assemble(top, loss_moments(scores), losses, FrozenMap(reports), found, settings)
+
+
+def report_of_totals(
+    totals: ClassTotals,
+    classes: list[Any],
+    weight_kind: WeightKind,
+    settings: Settings,
+    top: Analysis | None = None,
+) -> MulticlassReport:
+    """Report on totals, which the report then owns."""
+    sources, found = dict(zip(classes, totals.classes, strict=True)), {}
+    for name, source in sources.items():
+        figures = settings.figures(Analysis(source, weight_kind, None))
+        found[name] = Evidence.of(figures), figures.estimate("ece")
+    top = top or Analysis(totals.top_label, weight_kind, None)
+    reports = _LazyReports(sources, weight_kind, settings)
+    return _assemble(top, totals.moments, [None, None], reports, found, settings)
+
+
+def _assemble(
+    top: Analysis,
+    moments: Floats,
+    losses: Iterable[Floats | None],
+    reports: Mapping[Any, Report],
+    found: Mapping[Any, tuple[Evidence, Estimate]],
+    settings: Settings,
+) -> MulticlassReport:
+    top_label, level = report_of(top, settings, top_label=True), settings.confidence
+    errors = [ece for _, ece in found.values()]
+    floors = [ece.noise_floor for ece in errors if ece.noise_floor is not None]
+    metrics = {
+        "accuracy": Estimate(top_label.observed_rate, *top.base_rate.rate(level)),
+        "top_label_ece": top_label.metrics["ece"],
+        "classwise_ece": Estimate(
+            float(np.mean([ece.value for ece in errors])),
+            noise_floor=float(np.mean(floors)) if floors else None,
+        ),
+    } | {
+        score: mean_loss(sums, top, rows, level)
+        for score, sums, rows in zip(SCORES, moments, losses, strict=True)
+    }
+    table = table_of({name: evidence for name, (evidence, _) in found.items()}, level)
+    shared: dict[str, Any] = vars(top_label) | {
+        "metrics": FrozenMap(metrics),
+        "verdict": f"Top label: {top_label.verdict} {sentence_of(table, 'class')}",
+    }
+    return MulticlassReport(
+        **shared, top_label=top_label, classes=reports, class_table=FrozenMap(table)
+    )
