@@ -23,6 +23,7 @@ from sklearn.metrics import precision_recall_curve
 from speed_of_calnet import training
 from speed_of_fits import fitting
 from speed_of_reports import reporting
+from speed_of_streams import a_billion_rows, many_classes, streaming
 from timing import agree, at_most, faster, race, show
 from torchmetrics.functional.classification import binary_calibration_error
 
@@ -124,9 +125,15 @@ PARTS = {
     "sorting": sorting,
     "drawing": drawing,
     "reporting": reporting,
+    "streaming": streaming,
     "fitting": fitting,
 }
-OWN_DATA = {"training": training, "start-up": start_up}
+OWN_DATA = {
+    "training": training,
+    "classes": many_classes,
+    "billion": a_billion_rows,
+    "start-up": start_up,
+}
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """The part of speed.py that times Cal-Net's training, and weighs its memory."""
 
 import os
-import subprocess
 import sys
 import warnings
 from functools import partial
@@ -12,19 +11,18 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
-from timing import agree, faster, race, show
+from timing import agree, faster, peak_gigabytes, race, show
 
 from calkit import metrics
 from calkit.models import CalNet
 
 ITERATIONS = 200
 MILLION_ROWS = """
-import pathlib, re, numpy as np
+import numpy as np
 from calkit.models import CalNet
 rng = np.random.default_rng(0)
 X = rng.normal(size=(1_000_000, 50))
 CalNet(monotonic=True, max_iter=15).fit(X, X[:, 0] + rng.logistic(size=len(X)) > 5).calibrate(X)
-print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
 """
 
 
@@ -64,5 +62,5 @@ def training(rounds: int) -> None:
     for name in ours:
         faster(times, name, min(peers, key=times.__getitem__), 1.25)
     if sys.platform == "linux":
-        peak = 1024 * int(subprocess.check_output([sys.executable, "-c", MILLION_ROWS])) / 1e9
+        peak = peak_gigabytes(MILLION_ROWS)
         show("1e6 x 50 rows, the whole process", peak, "GB", "at most 2", peak <= 2)

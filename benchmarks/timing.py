@@ -1,6 +1,8 @@
 """Time calls against each other, and print the ratios beside their targets."""
 
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
 
@@ -20,6 +22,13 @@ def race(calls: Mapping[str, Call], rounds: int) -> dict[str, float]:
                 call()
                 times[name].append(time.perf_counter() - start)
     return {name: statistics.median(values) for name, values in times.items()}
+
+
+def peak_gigabytes(script: str) -> float:
+    """Return the most memory that a new process holds while it runs a script. Linux only."""
+    report = 'print(*(line for line in open("/proc/self/status") if "VmHWM" in line))'
+    output = subprocess.check_output([sys.executable, "-c", f"{script}\n{report}"])
+    return 1024 * int(output.split()[-2]) / 1e9
 
 
 def agree(name: str, ours: float, theirs: float, tolerance: float = 1e-9) -> None:

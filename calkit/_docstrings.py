@@ -48,7 +48,7 @@ strategy : {"uniform", "quantile", "logit"}, optional
     "score": """score : {"brier", "log_loss"}, default "brier"
     The score to decompose. Log loss suits rare events better.""",
     "input": """input : {"probability", "score"}, default "probability"
-    What the scores are: probabilities, or margins and logits, which stand for log-odds.""",
+    What the scores are: probabilities, or margins and logits.""",
     "event": """pos_label : scalar, optional
     The label of the event that the scores predict. By default ``classes_[1]``.""",
     "batch": """logits : Tensor of shape (n,) or (n, 1)

@@ -66,10 +66,10 @@ def label(value: Any) -> object:
 
 
 def classes(value: Any) -> Array:
-    """Read two labels in order."""
+    """Read the label of each column."""
     labels = each(label, value)
-    alike = len(labels) == 2 and isinstance(labels[0], str) == isinstance(labels[1], str)
-    require(alike and labels[0] < labels[1], "two labels in order")
+    alike = len({isinstance(entry, str) for entry in labels}) == 1
+    require(alike and 2 <= len(set(labels)) == len(labels), "two or more different labels")
     return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
 
 

@@ -84,10 +84,10 @@ def accumulate(
         raise ModuleNotFoundError(message, name=error.name) from error
     start = Accumulator() if start is None else start
     given = {"y_true": y_true, "y_prob": y_prob, "by": by, "sample_weight": sample_weight}
-    columns = _partitions({name: values for name, values in given.items() if values is not None})
+    given = {name: values for name, values in given.items() if values is not None}
     level = [
-        delayed(_of_partition)(index, start._settings, **dict(zip(columns, parts, strict=True)))
-        for index, parts in enumerate(zip(*columns.values(), strict=True))
+        delayed(_of_partition)(index, start._settings, list(given), columns)
+        for index, columns in enumerate(_partitions(given))
     ]
     while len(level) > 1:
         level = [delayed(_sum)(*level[at : at + _FAN_IN]) for at in range(0, len(level), _FAN_IN)]
@@ -112,8 +112,8 @@ def all_reduce(accumulator: Accumulator, group: "ProcessGroup | None" = None) ->
     return _sum(*gathered)
 
 
-def _partitions(given: dict[str, Any]) -> dict[str, list[Any]]:
-    """Return each collection's delayed parts, in step."""
+def _partitions(given: dict[str, Any]) -> list[Any]:
+    """Return, for each partition, the delayed part of each collection."""
     for name, values in given.items():
         if not hasattr(values, "to_delayed"):
             raise InputError(
@@ -128,23 +128,38 @@ def _partitions(given: dict[str, Any]) -> dict[str, list[Any]]:
         listed = ", ".join(f"{name} has {rows:,}" for name, rows in sizes.items())
         raise InputError(f"The arrays differ in their rows: {listed}. Pass one value per row.")
     alike = {0: given["y_prob"].chunks[0]} if len(sizes) == len(given) else {}
-    columns = {}
-    for name, values in given.items():
-        if name in arrays:
-            whole_rows = values.rechunk(alike | dict.fromkeys(range(1, values.ndim), -1))
-            columns[name] = list(whole_rows.to_delayed().ravel())
-        else:
-            columns[name] = values.to_delayed()
+    columns = {
+        name: list(
+            values.rechunk(alike | dict.fromkeys(range(1, values.ndim), -1)).to_delayed().ravel()
+        )
+        if name in arrays
+        else values.to_delayed(optimize_graph=False)
+        for name, values in given.items()
+    }
     if len({len(parts) for parts in columns.values()}) > 1:
         listed = ", ".join(f"{name} has {len(parts):,}" for name, parts in columns.items())
         raise InputError(f"The partitions differ: {listed}. Take all from one data frame.")
-    return columns
+    if arrays:
+        return list(zip(*columns.values(), strict=True))
+    # Optimised as one, the columns are read once, and their partitions are merged alike.
+    first, *others = given.values()
+    return list(
+        first.map_partitions(
+            _together, *others, meta=first._meta, enforce_metadata=False
+        ).to_delayed()
+    )
 
 
-def _of_partition(index: int, settings: dict[str, Any], **columns: Any) -> Accumulator:
+def _together(*columns: Any) -> list[Any]:
+    return list(columns)
+
+
+def _of_partition(
+    index: int, settings: dict[str, Any], names: list[str], columns: Any
+) -> Accumulator:
     accumulator = Accumulator(**settings)
     try:
-        accumulator.update(**columns)
+        accumulator.update(**dict(zip(names, columns, strict=True)))
     except InputError as error:
         raise InputError(f"In partition {index}: {error}") from None
     return accumulator

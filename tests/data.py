@@ -70,3 +70,16 @@ def samples(draw, scores=probabilities, weights=weights, both_classes=False):
     rows += [(label, draw(scores), 1.0) for label in [first, 1 - first][: 1 + both_classes]]
     y, p, w = map(np.array, zip(*rows, strict=True))
     return y, p, w if draw(st.booleans()) else None
+
+
+def many_classes(rows, classes, seed=0):
+    """Return labels, and the true logits."""
+    rng = np.random.default_rng(seed)
+    logits = rng.normal(0, 2, (rows, classes))
+    return (logits + rng.gumbel(size=logits.shape)).argmax(axis=1), logits
+
+
+@cache
+def cifar():
+    table = np.loadtxt(data_path("cifar10_probabilities.csv.gz"), delimiter=",", skiprows=1)
+    return table[:, -1].astype(int), table[:, :-1]

@@ -129,10 +129,14 @@ class MulticlassSample:
         return self.binary(self.labels == index, self.matrix.column(index))
 
 
-def count_columns(y_prob: object, name: str = "y_prob") -> int:
+def count_columns(y_prob: object) -> int:
     """Return how many columns the predictions have, without converting them if possible."""
     shape = getattr(y_prob, "shape", None)
-    shape = shape if isinstance(shape, tuple) else as_array(y_prob, name).shape
+    if not isinstance(shape, tuple):
+        try:
+            shape = as_array(y_prob, "y_prob").shape
+        except InputError:  # Reading it in earnest will say why.
+            return 1
     return int(shape[1]) if len(shape) == 2 else 1
 
 
@@ -149,7 +153,7 @@ def read_rows(
 ) -> Sample | MulticlassSample:
     """Read predictions of any shape. Three columns or more are multiclass, whatever the labels."""
     check_input(kind)
-    columns = count_columns(y_prob, name)
+    columns = count_columns(y_prob)
     if columns > 2:
         if pos_label is not None:
             raise InputError(

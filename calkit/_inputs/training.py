@@ -9,6 +9,7 @@ import numpy as np
 
 from calkit._errors import InputError
 from calkit._inputs.arrays import as_array, check_same_rows, describe, is_missing, plain
+from calkit._inputs.groups import read_groups
 from calkit._inputs.labels import Labels, first_other, read_labels
 from calkit._inputs.sample import read_weights, weight_of_a_row
 from calkit._inputs.scores import Scores, read_scores
@@ -45,6 +46,18 @@ def read_classes(y: object, pos_label: object) -> tuple[Array, Labels]:
             f"Unknown label type: y mixes {classes[0]!r} and {classes[1]!r}. Use one type."
         ) from None
     return classes, labels_among(values, classes, event_column(classes, pos_label))
+
+
+def distinct_labels(y: object) -> Array:
+    """Return the labels of any number of classes, in order."""
+    if y is None:
+        raise InputError("fit requires y to be passed, but the target y is None.")
+    values = read_labels(y, None, "y").values
+    _refuse_measurements(values)
+    names = read_groups(values, "y", values, len(values)).names
+    if len({isinstance(name, str) for name in names}) > 1:
+        raise InputError("Unknown label type: y mixes text and numbers. Use one type.")
+    return names if isinstance(names[0], str) else np.array(names.tolist())
 
 
 def read_stream_classes(y: object, classes: object, pos_label: object) -> tuple[Array, Labels]:

@@ -10,9 +10,11 @@ from calkit.calibrators._beta import Beta
 from calkit.calibrators._histogram import HistogramBinning
 from calkit.calibrators._isotonic import Isotonic
 from calkit.calibrators._model import CalibratedModel
+from calkit.calibrators._one_vs_rest import OneVsRest
 from calkit.calibrators._platt import Platt
 from calkit.calibrators._prior_shift import PriorShift
 from calkit.calibrators._temperature import Temperature
+from calkit.calibrators._vector_scaling import VectorScaling
 from calkit.calibrators._venn_abers import VennAbers
 
 __all__ = [
@@ -23,8 +25,10 @@ __all__ = [
     "Calibrator",
     "HistogramBinning",
     "Isotonic",
+    "OneVsRest",
     "Platt",
     "PriorShift",
     "Temperature",
+    "VectorScaling",
     "VennAbers",
 ]

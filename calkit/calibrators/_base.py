@@ -14,12 +14,14 @@ from sklearn.utils.validation import check_is_fitted
 from calkit import _fields
 from calkit._errors import warn
 from calkit._inputs.labels import Labels
+from calkit._inputs.matrix import read_multiclass
 from calkit._inputs.sample import Sample, read_weights
 from calkit._inputs.scores import read_scores
 from calkit._inputs.training import check_training_rows, event_column, labels_among, read_classes
 from calkit._types import Array, Floats
 from calkit.calibrators._saving import save
 from calkit.metrics._losses import brier_of
+from calkit.metrics._rows import RowScores
 
 
 class Calibrator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -30,10 +32,11 @@ class Calibrator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     Attributes
     ----------
-    classes_ : ndarray of shape (2,)
-        The labels, in order.
+    classes_ : ndarray of shape (K,)
+        The labels, in the order of `predict_proba`'s columns.
     event_ : scalar
         The label whose probability `calibrate` gives: `pos_label`, or else ``classes_[1]``.
+        None for more than two classes.
     """
 
     classes_: Array
@@ -42,7 +45,7 @@ class Calibrator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     # The attributes that a saved file holds, and how to read each back.
     _saved: ClassVar[dict[str, _fields.Reader]] = {
         "classes_": _fields.classes,
-        "event_": _fields.label,
+        "event_": lambda value: value if value is None else _fields.label(value),
     }
 
     @abstractmethod
@@ -51,11 +54,16 @@ class Calibrator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     @abstractmethod
     def calibrate(self, X: Any) -> Floats:
-        """Return the probability of the event for each row, as (n,)."""
+        """Return the probability of the event for each row, as (n,).
+
+        For more than two classes, return that of each class, as (n, K).
+        """
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each class, as (n, 2) in the order of `classes_`."""
+        """Return the probability of each class, as (n, K) in the order of `classes_`."""
         event = self.calibrate(X)
+        if event.ndim == 2:
+            return event
         other = np.where(event > 0, np.minimum(1 - event, np.nextafter(1, 0)), 1)
         return np.column_stack((other, event) if self._event_column else (event, other))
 
@@ -69,6 +77,18 @@ class Calibrator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
         By accuracy, a search on rare events would pick the model that never predicts one.
         """
+        check_is_fitted(self)
+        if len(self.classes_) > 2:
+            rows = read_multiclass(
+                y,
+                self.calibrate(X),
+                sample_weight,
+                self.classes_,
+                "probability",
+                name="X",
+                labels_name="y",
+            )
+            return -RowScores.of(rows).mean("brier")
         scores = read_scores(self.calibrate(X))
         labels = labels_among(y, self.classes_, self._event_column)
         check_training_rows(X, len(scores.values), y, labels, sample_weight)
@@ -91,6 +111,10 @@ class Calibrator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _event_column(self) -> int:
         return event_column(self.classes_, self.event_)
 
+    def _saved_fields(self) -> dict[str, _fields.Reader]:
+        """Return `_saved`, for the number of classes that was fitted."""
+        return self._saved
+
     def _check_loaded(self) -> None:
         """Raise a ValueError if attributes from a file do not agree with each other."""
         event_column(self.classes_, self.event_)
@@ -99,7 +123,12 @@ class Calibrator(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
 def read_outcomes(y: Any, pos_label: object) -> tuple[Array, Labels]:
     """Return the classes and labels of a `fit`, which by scikit-learn's custom prefers (n,)."""
     classes, labels = read_classes(y, pos_label)
+    warn_of_column(y)
+    return classes, labels
+
+
+def warn_of_column(y: Any) -> None:
+    """Warn of labels shaped (n, 1), as scikit-learn's checks expect."""
     if len(getattr(y, "shape", ())) == 2:
         message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
         warn(message, DataConversionWarning)
-    return classes, labels

@@ -34,10 +34,13 @@ def curve_of_map(calibrator: object, argument: str) -> MapCurve:
     if isinstance(calibrator, CalibratedModel):
         check_is_fitted(calibrator)
         calibrator = calibrator.calibrator_
-    if not isinstance(calibrator, PostHocCalibrator):
+    if (
+        not isinstance(calibrator, PostHocCalibrator)
+        or len(getattr(calibrator, "classes_", ())) > 2
+    ):
         raise InputError(
             f"{argument} is of type {type(calibrator).__name__}, which has no map from a score to "
-            "a probability. Pass a fitted post-hoc calibrator or CalibratedModel."
+            "a probability. Pass a fitted binary post-hoc calibrator or CalibratedModel."
         )
     check_is_fitted(calibrator)
     reverse = calibrator.input_ == REVERSED

@@ -14,15 +14,18 @@ from sklearn.utils.validation import check_is_fitted
 from calkit import _fields
 from calkit._errors import InputError, warn
 from calkit._inputs.arrays import check_same_rows
+from calkit._inputs.labels import read_labels
 from calkit._inputs.options import check_input
 from calkit._inputs.sample import read_weights
-from calkit._inputs.training import check_training_rows, event_column
+from calkit._inputs.training import check_training_rows, distinct_labels, event_column
 from calkit._types import Array, Floats
 from calkit.calibrators import _saving
-from calkit.calibrators._base import Calibrator, read_outcomes
+from calkit.calibrators._base import Calibrator, warn_of_column
+from calkit.calibrators._one_vs_rest import OneVsRest
 from calkit.calibrators._out_of_fold import held_out_scores, make_splits, weight_argument
 from calkit.calibrators._platt import Platt
 from calkit.calibrators._post_hoc import REVERSED, PostHocCalibrator
+from calkit.calibrators._temperature import Temperature
 
 _METHODS = ("predict_proba", "decision_function")
 
@@ -40,7 +43,8 @@ class CalibratedModel(Calibrator):
         Its `predict_proba` is calibrated. Its `decision_function` is used instead if it has only
         that, or if it has one and the calibrator has ``input="score"``.
     calibrator : Calibrator, optional
-        By default `Platt`.
+        By default `Platt` or, for more than two classes, `Temperature`. A binary one is then
+        put in a `OneVsRest`.
     cv : int, splitter or list of (train, test) rows, default 5
         A number gives stratified folds, which keep any `groups` whole. Rows that are never held
         out, like the first of a `TimeSeriesSplit`, train the classifier only.
@@ -104,7 +108,7 @@ class CalibratedModel(Calibrator):
         ----------
         X : features, as the classifier takes them
         y : array-like of shape (n,)
-            The outcomes: any two labels.
+            The outcomes: any labels.
         sample_weight : array-like of shape (n,), optional
             Given to both the classifier and the calibrator.
         groups : array-like of shape (n,), optional
@@ -114,39 +118,50 @@ class CalibratedModel(Calibrator):
         -------
         self
         """
-        calibrator, method = self._new_calibrator()
-        classes, labels = read_outcomes(y, calibrator.pos_label)
-        weights = read_weights(sample_weight)
+        frozen, classes = isinstance(self.estimator, FrozenEstimator), distinct_labels(y)
+        warn_of_column(y)
+        if frozen:
+            classes = _classes_of_frozen(self.estimator, classes)
+        elif len(classes) < 2:
+            raise InputError(
+                f"y has only one class, {classes.tolist()[0]!r}. A fit needs two or more."
+            )
+        calibrator, method = self._new_calibrator(len(classes))
+        labels, weights = read_labels(y, None, "y"), read_weights(sample_weight)
         if not hasattr(X, "shape") and not hasattr(X, "__len__"):
             X = np.asarray(X)
         check_training_rows(X, _count_rows(X), y, labels, sample_weight)
         if groups is not None:
             check_same_rows({"y": (y, len(labels.values)), "groups": (groups, _count_rows(groups))})
+        event = event_column(classes, getattr(calibrator, "pos_label", None))
         # scikit-learn cannot tell the type of labels held as Python objects, unless they are text.
-        outcomes = labels.values
-        if outcomes.dtype == object and not isinstance(classes[0], str):
-            outcomes = np.array(outcomes.tolist())
-        if isinstance(self.estimator, FrozenEstimator):
+        outcomes = (
+            labels.values if isinstance(classes[0], str) else labels.values.astype(classes.dtype)
+        )
+        if frozen:
             estimator, rows = self.estimator, np.arange(len(outcomes))
-            _check_frozen(estimator, classes)
             scores = np.asarray(getattr(estimator, method)(X))
         else:
             estimator, rows, scores = self._train(method, X, outcomes, weights, groups)
-        if (outcomes[rows] == outcomes[rows[0]]).all():
-            raise InputError("The rows that cv holds out have only one class. Use other folds.")
+            if (outcomes[rows] == outcomes[rows[0]]).all():
+                raise InputError("The rows that cv holds out have only one class. Use other folds.")
         # A margin favours the second class. The calibrator keeps the sign, to be usable alone.
-        against = method == "decision_function" and event_column(classes, labels.positive) == 0
-        reverse = against and isinstance(calibrator, PostHocCalibrator)
+        reverse = (
+            method == "decision_function"
+            and event == 0
+            and isinstance(calibrator, PostHocCalibrator)
+        )
+        named = {"classes": classes} if len(classes) > 2 else {}
         scores = _as_table(-scores if reverse else scores)
-        calibrator.fit(scores, outcomes[rows], None if weights is None else weights[rows])
+        calibrator.fit(scores, outcomes[rows], None if weights is None else weights[rows], **named)
         if reverse:
             calibrator.input_ = REVERSED
         self.estimator_, self.calibrator_, self.response_method_ = estimator, calibrator, method
-        self.classes_, self.event_ = calibrator.classes_, calibrator.event_
+        self.classes_, self.event_ = classes, calibrator.event_
         return self
 
     def calibrate(self, X: Any) -> Floats:
-        """Return the calibrated probability of the event for each row of features, as (n,)."""
+        """Return the calibrated probability of the event as (n,), or of each of K classes."""
         check_is_fitted(self)
         scores = np.asarray(getattr(self.estimator_, self.response_method_)(X))
         return self.calibrator_.calibrate(_as_table(scores))
@@ -176,7 +191,9 @@ class CalibratedModel(Calibrator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags = get_tags(self.estimator).input_tags
+        inner = get_tags(self.estimator)
+        tags.input_tags = inner.input_tags
+        tags.classifier_tags.multi_class = getattr(inner.classifier_tags, "multi_class", True)
         return tags
 
     def _check_loaded(self) -> None:
@@ -184,11 +201,13 @@ class CalibratedModel(Calibrator):
         if self.response_method_ != _METHODS[0]:
             raise ValueError(f'"response_method" should be "{_METHODS[0]}"')
 
-    def _new_calibrator(self) -> tuple[Calibrator, str]:
+    def _new_calibrator(self, classes: int) -> tuple[Calibrator, str]:
         """Return a copy of the calibrator, set for the classifier's method that will feed it."""
         if not (self.calibrator is None or isinstance(self.calibrator, Calibrator)):
             raise InputError(f"calibrator is {self.calibrator!r}. Pass one such as Isotonic().")
-        calibrator = Platt() if self.calibrator is None else clone(self.calibrator)
+        calibrator = clone(self.calibrator or (Platt() if classes == 2 else Temperature()))
+        if classes > 2 and not get_tags(calibrator).classifier_tags.multi_class:
+            calibrator = OneVsRest(calibrator, input=getattr(calibrator, "input", "probability"))
         methods = [name for name in _METHODS if hasattr(self.estimator, name)]
         if not methods or isinstance(self.estimator, type):
             raise InputError(
@@ -200,6 +219,10 @@ class CalibratedModel(Calibrator):
             check_input(calibrator.input)
             calibrator.set_params(input="probability" if method == "predict_proba" else "score")
         if self.pos_label is not None:
+            if classes > 2 or not hasattr(calibrator, "pos_label"):
+                raise InputError(
+                    "pos_label needs two classes and a binary calibrator. Leave it out."
+                )
             calibrator.set_params(pos_label=self.pos_label)
         return calibrator, method
 
@@ -246,11 +269,12 @@ def _is_fitted(estimator: Any) -> bool:
     return bool(get_tags(estimator).requires_fit)
 
 
-def _check_frozen(estimator: Any, classes: Array) -> None:
+def _classes_of_frozen(estimator: Any, present: Array) -> Array:
     check_is_fitted(estimator)
-    known = np.asarray(getattr(estimator, "classes_", classes)).tolist()
-    if known != classes.tolist():
+    known = np.asarray(getattr(estimator, "classes_", present))
+    if not set(present.tolist()) <= set(known.tolist()):
         raise InputError(
-            f"The estimator's classes are {known}, but y holds {classes.tolist()}. Code y as it "
-            "was coded in training."
+            f"The estimator's classes are {known.tolist()}, but y holds {present.tolist()}. Code "
+            "y as it was coded in training."
         )
+    return known

@@ -39,6 +39,11 @@ def make_splits(cv: Any, X: Any, y: Array, groups: Any) -> list[tuple[Array, Arr
                 f"The training rows of fold {fold} hold only one class. Use fewer or stratified "
                 "folds, or more rows of the rare class."
             )
+        if len(lacking := np.setdiff1d(y, y[train])):
+            raise InputError(
+                f"The training rows of fold {fold} lack the class {lacking.tolist()[0]!r}. Use "
+                "fewer or stratified folds, or merge the rarest classes."
+            )
         if np.isin(test, train).any():
             raise InputError(f"Fold {fold} holds out rows that it trains on. Keep them apart.")
         if group_of is not None and np.isin(group_of[test], group_of[train]).any():

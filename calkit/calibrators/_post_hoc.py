@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from calkit import _fields
-from calkit._errors import ReversedScoresWarning, warn
+from calkit._errors import InputError, ReversedScoresWarning, warn
+from calkit._inputs.matrix import count_columns
 from calkit._inputs.options import check_choice, check_input
 from calkit._inputs.sample import Sample
 from calkit._inputs.training import (
@@ -26,6 +27,7 @@ from calkit._types import Floats
 from calkit.calibrators import _sql
 from calkit.calibrators._base import Calibrator, read_outcomes
 from calkit.metrics._ranking import auroc_of
+from calkit.metrics._streamed import StreamedScores
 
 REVERSED = "reversed score"
 _REVERSED_STANDARD_ERRORS = 2
@@ -48,13 +50,16 @@ class PostHocCalibrator(Calibrator):
         "prevalence_": _fields.probability,
     }
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Learn the map from rows that the model was not trained on.
 
         Parameters
         ----------
-        X : array-like of shape (n,), (n, 1) or (n, 2)
-            The model's scores for the event, or its `predict_proba`.
+        X : array-like of shape (n,), (n, 1) or (n, 2), or Accumulator
+            The model's scores for the event, or its `predict_proba`. An `Accumulator` brings its
+            own outcomes and weights.
         y : array-like of shape (n,)
             The outcomes: any two labels.
         sample_weight : array-like of shape (n,), optional
@@ -65,6 +70,15 @@ class PostHocCalibrator(Calibrator):
         self
         """
         self._check_settings()
+        if hasattr(X, "_as_training_data"):
+            if y is not None or sample_weight is not None:
+                raise InputError("X is an Accumulator, which has its own outcomes. Pass it alone.")
+            return self._fit_stream(X._as_training_data())
+        if count_columns(X) > 2:
+            raise InputError(
+                f"X has {count_columns(X):,} columns, and {type(self).__name__} takes one "
+                f"class's scores. For many classes, use OneVsRest({self!r}) or Temperature."
+            )
         classes, labels = read_outcomes(y, self.pos_label)
         event = event_column(classes, labels.positive)
         scores = read_estimator_scores(X, event, probabilities=self._declared == "probability")
@@ -111,8 +125,21 @@ class PostHocCalibrator(Calibrator):
 
     def _check_loaded(self) -> None:
         super()._check_loaded()
+        _fields.require(len(self.classes_) == 2 or not hasattr(self, "score_range_"), "two classes")
         self._check_settings()
         check_choice(self.input_, "input", ("probability", "score", REVERSED))
+
+    def _fit_stream(self, stream: StreamedScores) -> Self:
+        if getattr(self, "input", stream.input) != stream.input:
+            raise InputError(
+                f"The accumulator has input={stream.input!r}, and this calibrator "
+                f"{self._declared!r}. Give both the same."
+            )
+        if self.pos_label not in (None, stream.event):
+            raise InputError(
+                f"pos_label is {self.pos_label!r}, but the accumulator's event is {stream.event!r}."
+            )
+        return self._fit_table(stream.table(), *stream.classes())
 
     def _fit_table(
         self, tally: Tally, classes: ArrayLike, event: int, *, check_order: bool = True

@@ -91,7 +91,8 @@ def _describe(calibrator: Any) -> dict[str, Any]:
     entry = {"class": type(calibrator).__name__, "parameters": settings}
     if calibrator.__sklearn_is_fitted__():
         entry["fitted"] = {
-            name.strip("_"): _as_json(getattr(calibrator, name), name) for name in calibrator._saved
+            name.strip("_"): _as_json(getattr(calibrator, name), name)
+            for name in calibrator._saved_fields()
         }
     return entry
 
@@ -138,7 +139,13 @@ def _setting(value: object) -> object:
 
 
 def _fill(calibrator: "Calibrator", fitted: Any) -> None:
-    for attribute, read in calibrator._saved.items():
+    _set(calibrator, fitted, {"classes_": _fields.classes})
+    _set(calibrator, fitted, calibrator._saved_fields())
+    calibrator._check_loaded()
+
+
+def _set(calibrator: "Calibrator", fitted: Any, readers: dict[str, _fields.Reader]) -> None:
+    for attribute, read in readers.items():
         key = attribute.strip("_")
         if not isinstance(fitted, dict) or key not in fitted:
             raise ValueError(f'"{key}" is missing')
@@ -146,4 +153,3 @@ def _fill(calibrator: "Calibrator", fitted: Any) -> None:
             setattr(calibrator, attribute, read(fitted[key]))
         except ValueError as error:
             raise ValueError(f'"{key}": {error}') from None
-    calibrator._check_loaded()

@@ -54,12 +54,7 @@ class SigmoidCalibrator(PostHocCalibrator):
         self, tally: Tally, classes: ArrayLike, event: int, *, check_order: bool = True
     ) -> Self:
         super()._fit_table(tally, classes, event, check_order=check_order)
-        if not self.converged_:
-            warn(
-                f"{type(self).__name__} did not converge, so its probabilities may be off. Look "
-                "for extreme scores or weights, or use Isotonic.",
-                ConvergenceWarning,
-            )
+        warn_unless_converged(self, self.converged_)
         return self
 
     def _log_odds(self, scores: Floats) -> Floats:
@@ -84,6 +79,16 @@ class SigmoidCalibrator(PostHocCalibrator):
 
     @abstractmethod
     def _formula_sql(self, log_odds: str) -> str: ...
+
+
+def warn_unless_converged(calibrator: object, converged: bool) -> None:
+    """Say that a fit stopped short."""
+    if not converged:
+        warn(
+            f"{type(calibrator).__name__} did not converge, so its probabilities may be off. Look "
+            "for extreme scores or weights, or use Isotonic.",
+            ConvergenceWarning,
+        )
 
 
 def stand_ins(probabilities: Floats) -> Floats:

@@ -1,13 +1,26 @@
 """Temperature scaling."""
 
-from typing import ClassVar
+from typing import Any, ClassVar, Self
+
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 
 from calkit import _fields
 from calkit._docstrings import shared_parameters
+from calkit._errors import InputError
 from calkit._fits.logistic import LogisticFit, fit_logistic
+from calkit._fits.softmax import Logits
+from calkit._inputs.matrix import count_columns
 from calkit._tally import Tally
 from calkit._types import Floats
-from calkit.calibrators._sigmoid import SigmoidCalibrator
+from calkit.calibrators._matrix import (
+    MatrixCalibrator,
+    classes_and_event,
+    read_new_matrix,
+    read_training_matrix,
+    softmax_problem,
+)
+from calkit.calibrators._sigmoid import SigmoidCalibrator, warn_unless_converged
 from calkit.calibrators._sql import number
 
 _FLAT = 1e9  # Times the largest log-odds: a temperature that takes every score to 1/2.
@@ -20,6 +33,9 @@ class Temperature(SigmoidCalibrator):
     It never moves a prediction across 1/2, so it keeps the predicted class, and cannot mend a
     wrong base rate. The fit minimises log loss; if no row is on the wrong side of 1/2, it uses
     Platt's smoothed targets to stay finite.
+
+    With a column for each of K classes it is softmax(z / temperature), where z is the logits or
+    the logarithms of the probabilities, and `calibrate` returns (n, K).
 
     Parameters
     ----------
@@ -41,8 +57,63 @@ class Temperature(SigmoidCalibrator):
     """
 
     temperature_: float
+    least_: float
 
     _saved: ClassVar = SigmoidCalibrator._saved | {"temperature_": _fields.positive}
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        classes: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the temperature: as `Platt.fit` does, or for (n, K) as `VectorScaling.fit` does."""
+        if hasattr(X, "_as_training_data") or count_columns(X) <= 2:
+            if classes is not None:
+                raise InputError("classes is for three columns or more. For two, use pos_label.")
+            return super().fit(X, y, sample_weight)
+        if self.pos_label is not None:
+            raise InputError("X has a column for each class, so pos_label has no meaning.")
+        sample = read_training_matrix(X, y, sample_weight, classes, self.input)
+        problem = softmax_problem(sample)
+        (self.temperature_, self.converged_), self.least_ = (
+            problem.temperature(),
+            problem.logits.least,
+        )
+        self.input_, (self.classes_, self.event_) = self.input, classes_and_event(sample)
+        warn_unless_converged(self, self.converged_)
+        return self
+
+    def calibrate(self, X: ArrayLike) -> Floats:
+        """Return the event's probability as (n,), or each of K classes' as (n, K)."""
+        if not self._is_multiclass:
+            return super().calibrate(X)
+        matrix = read_new_matrix(X, self.input_, len(self.classes_))
+        return Logits(matrix, self.least_).probabilities(1 / self.temperature_, 0.0)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = True
+        return tags
+
+    @property
+    def _is_multiclass(self) -> bool:
+        return len(getattr(self, "classes_", ())) > 2
+
+    def _saved_fields(self) -> dict[str, _fields.Reader]:
+        own = {name: self._saved[name] for name in ("temperature_", "converged_")}
+        return (
+            MatrixCalibrator._saved | own | {"least_": _fields.positive}
+            if self._is_multiclass
+            else self._saved
+        )
+
+    def _map_sql(self, score: str) -> str:
+        if self._is_multiclass:
+            raise InputError("to_sql takes one column. Divide the logits by temperature_ instead.")
+        return super()._map_sql(score)
 
     def _fit_log_odds(self, tally: Tally, log_odds: Floats) -> LogisticFit:
         any_wrong = tally.events[log_odds < 0].any() or tally.nonevents[log_odds > 0].any()

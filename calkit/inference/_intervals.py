@@ -47,7 +47,7 @@ class Normal:
         if error is not None and not math.isfinite(error):
             error = None
         slope = {"linear": 1.0, "log": value, "logit": value * (1 - value)}[self.scale]
-        if self.events < _FEWEST_EVENTS:
+        if self.events < _FEWEST_EVENTS and not math.isinf(self.variance):
             return Estimate(value, note="too few events for an interval", standard_error=error)
         if not (slope > 0 and 0 <= self.variance < math.inf):
             why = ONE_CLUSTER if math.isinf(self.variance) else "no interval at this extreme"

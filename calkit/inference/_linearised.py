@@ -98,7 +98,9 @@ def _coefficient(name: str) -> Callable[[Analysis], Linearised]:
         risk, influences = _influence.line(analysis.fine, fit.intercept, fit.slopes[0])
         textbook = float(analysis.design.expected(influences[name], risk).sum())
         value = fit.slopes[0] if name == "slope" else fit.intercept
-        return Linearised(value, influences[name], textbook_variance=textbook, skewed=name == "intercept")
+        return Linearised(
+            value, influences[name], textbook_variance=textbook, skewed=name == "intercept"
+        )
 
     return linearise
 

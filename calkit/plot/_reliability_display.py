@@ -184,7 +184,8 @@ def draw(
         linked = _linked_displays(display.ax_)
     display._add(diagrams)
     models = [diagram for each in linked for diagram in each._diagrams.values()]
-    reach = logit_range(models) if scale == "logit" else None
+    shown = any(each.density_ax_ is not None for each in linked)
+    reach = logit_range(models, with_density=shown) if scale == "logit" else None
     for each in linked:
         each._redraw(reach)
     return display
@@ -195,7 +196,7 @@ def draw_together(
 ) -> list[ReliabilityDisplay]:
     """Draw one diagram on each of some new, shared axes. One at a time, each would redraw all."""
     displays = [ReliabilityDisplay(ax, scale, density) for ax in axes]
-    reach = logit_range(diagrams) if scale == "logit" else None
+    reach = logit_range(diagrams, with_density=bool(density)) if scale == "logit" else None
     for display, diagram in zip(displays, diagrams, strict=True):
         setattr(display.ax_, _DISPLAY_ATTRIBUTE, display)
         display._add({None: diagram})

@@ -20,7 +20,7 @@ _DENSITY_TAIL, _CROWD = 0.005, 0.05
 _BOUND_MARKERS = {"Upper": "v", "Lower": "^"}
 
 
-def logit_range(diagrams: Sequence[Diagram]) -> LogitRange:
+def logit_range(diagrams: Sequence[Diagram], *, with_density: bool) -> LogitRange:
     """Choose one range for both axes, so that the diagonal runs from corner to corner."""
     points, extras, crowds = [], [], []
     for diagram in diagrams:
@@ -29,8 +29,10 @@ def logit_range(diagrams: Sequence[Diagram]) -> LogitRange:
         rate = curve.observed_rate
         shown = np.where(rate == 0, curve.high, np.where(rate == 1, curve.low, rate))
         points += [curve.mean_prediction[used], shown[used]]
-        extras += [*curve.low[used], *curve.high[used], *central_range(diagram.grid, _DENSITY_TAIL)]
-        crowds += central_range(diagram.grid, _CROWD)
+        extras += [*curve.low[used], *curve.high[used]]
+        if with_density:
+            extras += central_range(diagram.grid, _DENSITY_TAIL)
+            crowds += central_range(diagram.grid, _CROWD)
     return LogitRange.covering(np.concatenate(points), np.array(extras), np.array(crowds))
 
 

@@ -163,10 +163,9 @@ def _faults(evidence: Evidence, confidence: float) -> tuple[list[str], bool]:
     steep = slope.excludes(1) and not DEFAULT_LIMITS[0] <= slope.value <= DEFAULT_LIMITS[1]
     if steep or (slope.excludes(1) and not faults):
         fault = "too timid" if slope.value > 1 else "too extreme"
+        value = significant(slope.value, 2 + (slope.value > 1))
         fault = "reversed" if slope.value < 0 and slope.excludes(0) else fault
-        faults.append(
-            f"The predictions are {fault} (slope {significant(slope.value, 2 + (slope.value > 1))})."
-        )
+        faults.append(f"The predictions are {fault} (slope {value}).")
     if wrong := evidence.wrong_certainties:
         noun, verb = ("prediction", "was") if wrong == 1 else ("predictions", "were")
         faults.append(f"{amount(wrong)} {noun} of exactly 0 or 1 {verb} wrong.")

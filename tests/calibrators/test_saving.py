@@ -32,7 +32,7 @@ def path(tmp_path):
 @pytest.mark.parametrize("name", EXPECTED)
 def test_files_of_earlier_releases_still_open(name):
     calibrator, expected = calkit.load(SAVED / name), EXPECTED[name]
-    assert calibrator.calibrate(expected["X"]) == approx(expected["calibrated"], 1e-12)
+    assert calibrator.calibrate(expected["X"]) == approx(np.array(expected["calibrated"]), 1e-12)
 
 
 def test_every_class_has_such_a_file():

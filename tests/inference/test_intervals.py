@@ -228,3 +228,25 @@ def test_each_part_alone_equals_the_reports():
         assert inference.estimate(name, y, p, **options) == report.metrics[name]
     assert inference.ranges(y, p, **options) == report.ranges
     assert inference.significance("kuiper", y, p, **options) == report.tests["kuiper"]
+
+
+def test_a_few_heavy_survey_weights_do_not_frame_a_perfect_model():
+    rng, blamed = np.random.default_rng(0), 0
+    for _ in range(40):
+        p, w = expit(rng.normal(-3, 1, 3000)), np.where(rng.random(3000) < 0.02, 50, 1)
+        blamed += (
+            "miscalibrated" in calkit.evaluate(rng.random(3000) < p, p, sample_weight=w).status
+        )
+    assert blamed <= 3
+
+
+def test_one_patients_many_rows_are_one_event():
+    p, rows = expit(np.random.default_rng(2).normal(-4.5, 0.5, 100)), np.repeat(np.arange(100), 50)
+    report = calkit.evaluate(rows == 7, p[rows], cluster=rows)
+    assert report.metrics["auroc"].low is None
+    assert report.tests["ks"].p_value > 0.05
+    assert "rough" in report.tests["ks"].note
+
+
+def test_subnormal_scores():
+    assert calkit.evaluate(Y, np.where(P < 0.3, P * 1e-310, P)).metrics["ici"].noise_floor > 0

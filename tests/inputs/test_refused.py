@@ -84,7 +84,7 @@ def test_probabilities_out_of_range_even_without_weight(function, value):
         ({"y_prob": [[0.2], [0.6, 0.4], [0.9]]}, "y_prob cannot be read as an array"),
         ({"y_prob": ["0.2", "0.6", "0.9"]}, "y_prob is '0.2' at row 0, which is not a number"),
         ({"y_prob": np.array(P, complex)}, "complex128"),
-        ({"y_prob": np.eye(3)}, r"y_prob has shape \(3, 3\)"),
+        ({"y_prob": np.ones((3, 1, 1))}, r"y_prob has shape \(3, 1, 1\)"),
         ({"y_prob": [[0.5, 0.5], [0.2, 0.7], [1, 0]]}, r"row 1 \(0.2, 0.7\) does not sum to 1"),
         ({"y_prob": [[0.5, 0.5], [np.nan, 0.7], [1, 0]]}, "y_prob is missing.* at row 1"),
         ({"y_prob": [[0.5, 0.5], [0.3, 0.7], [1, 0]], "pos_label": 0}, "not clear which"),

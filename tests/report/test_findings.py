@@ -192,3 +192,25 @@ def test_any_sample_can_be_compared_in_clusters(sample):
         assert estimate.low is None or estimate.low <= estimate.value <= estimate.high
         assert estimate.reason or np.isfinite(estimate.value)
         assert estimate.noise_floor is None or 0 <= estimate.noise_floor < np.inf
+
+
+def test_the_gate_is_as_strict_when_nearly_all_rows_are_events():
+    rng = np.random.default_rng(0)
+    p = rng.beta(1, 60, 12_000)
+    y = rng.random(len(p)) < 1.4 * p
+    assert (
+        calkit.evaluate(y, p).check().status == calkit.evaluate(~y, 1 - p).check().status != "pass"
+    )
+
+
+def test_few_clusters_are_named_as_the_limit():
+    y, p = calibrated(5000)
+    assert calkit.evaluate(y, p, cluster=np.arange(5000) % 2).verdict.startswith("Too few clusters")
+
+
+def test_long_names_stay_distinct_and_categories_stay_in_order():
+    names = ["St Mary's Hospital South, Ward A1", "St Mary's Hospital North, Ward A1"]
+    by = pd.Series(pd.Categorical(names * 50, names, ordered=True))
+    report = calkit.evaluate(*calibrated(100), by=by)
+    assert list(report.groups) == names
+    assert all(name in str(report) for name in names)

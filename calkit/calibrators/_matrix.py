@@ -1,0 +1,133 @@
+"""What the calibrators of a column for each class have in common."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from calkit import _fields
+from calkit._errors import InputError
+from calkit._fits.softmax import Logits, SoftmaxProblem
+from calkit._inputs.matrix import (
+    Matrix,
+    MulticlassSample,
+    count_columns,
+    read_matrix,
+    read_multiclass,
+)
+from calkit._inputs.options import check_input
+from calkit._inputs.sample import weight_of_a_row
+from calkit._inputs.training import distinct_labels
+from calkit._types import Array, Floats, Input
+from calkit.calibrators._base import Calibrator
+from calkit.calibrators._sigmoid import stand_ins
+
+
+class MatrixCalibrator(Calibrator):
+    """A calibrator that maps a row of class scores to a row of probabilities."""
+
+    input: Input
+    input_: str
+
+    _saved: ClassVar = Calibrator._saved | {"input_": _fields.text}
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        classes: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the map from rows that the model was not trained on.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, K)
+            The model's `predict_proba`, or with ``input="score"`` its logits.
+        y : array-like of shape (n,)
+        sample_weight : array-like of shape (n,), optional
+            Counts of rows. Weights that average below 1 are first scaled up to average 1.
+        classes : array-like of shape (K,), optional
+            The label of each column. By default the K labels of `y` in order or, if it has
+            fewer, 0 to K - 1.
+
+        Returns
+        -------
+        self
+        """
+        sample = read_training_matrix(X, y, sample_weight, classes, self.input)
+        self._fit(sample)
+        self.input_, (self.classes_, self.event_) = self.input, classes_and_event(sample)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return the probability of each class, as (n, K) in the order of `classes_`."""
+        check_is_fitted(self)
+        return self._map(read_new_matrix(X, self.input_, len(self.classes_)))
+
+    def calibrate(self, X: ArrayLike) -> Floats:
+        """Return `predict_proba` or, for two classes, its second column."""
+        probabilities = self.predict_proba(X)
+        return probabilities[:, 1] if len(self.classes_) == 2 else probabilities
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = True
+        return tags
+
+    def _check_loaded(self) -> None:
+        super()._check_loaded()
+        check_input(self.input_)
+
+    @abstractmethod
+    def _fit(self, sample: MulticlassSample) -> None: ...
+
+    @abstractmethod
+    def _map(self, matrix: Matrix) -> Floats: ...
+
+
+def read_training_matrix(
+    X: Any, y: Any, sample_weight: object, classes: object, kind: object
+) -> MulticlassSample:
+    """Read and check the arguments of a `fit`. The columns decide how many classes there are."""
+    present = distinct_labels(y)
+    if len(present) < 2:
+        raise InputError(f"y has only one class, {present.tolist()[0]!r}. A fit needs two or more.")
+    named = hasattr(X, "columns") and set(present.tolist()) <= set(X.columns)
+    if classes is None and not named and len(present) == max(count_columns(X), 2):
+        classes = present
+    sample = read_multiclass(y, X, sample_weight, classes, kind, name="X", labels_name="y")
+    sample.matrix.check()
+    return sample
+
+
+def read_new_matrix(X: object, kind: str, classes: int) -> Matrix:
+    """Read and check the scores to calibrate."""
+    matrix = read_matrix(X, "X", kind)
+    if matrix.values.shape[1] != classes:
+        raise InputError(
+            f"X has {count_columns(X):,} columns, but the fit had {classes:,} classes."
+        )
+    matrix.check()
+    return matrix
+
+
+def classes_and_event(sample: MulticlassSample) -> tuple[Array, object]:
+    """Return `classes_` and `event_`."""
+    return _fields.classes(sample.classes), sample.classes[1] if len(sample.classes) == 2 else None
+
+
+def softmax_problem(sample: MulticlassSample) -> SoftmaxProblem:
+    """Prepare a fit. An exact 0 stands halfway to the least other probability."""
+    matrix, least = sample.matrix, 1e-300
+    if not matrix.is_logits:
+        lowest = min(float(block[block > 0].min()) for block in map(matrix.block, matrix.blocks))
+        least = stand_ins(np.array([*[0.0] * (not matrix.values.all()), min(lowest, 0.5), 0.5]))[0]
+    weights = np.ones(len(sample)) if sample.weights is None else sample.weights.astype(np.float64)
+    return SoftmaxProblem(
+        Logits(matrix, float(least)), sample, weights / weight_of_a_row(sample.weights)
+    )

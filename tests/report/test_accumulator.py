@@ -1,0 +1,234 @@
+import copy
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pytest import approx
+from scipy.special import expit, logit, softmax
+
+import calkit
+from calkit import Accumulator, InputError
+from calkit import calibrators as c
+from tests.calibrators.methods import distorted, every_method
+from tests.data import PUBLIC_COLUMNS, calibrated, many_classes, public_column, rare_events
+
+SAVED = Path(__file__).parent / "saved"  # Written by each released format, and never regenerated.
+EXACT = ["brier", "log_loss", "oe", "ece", "ace", "mce", "debiased_ece", "unc"]
+BOUNDS = {
+    "auroc": 1e-4,
+    "slope": 1e-3,
+    "intercept": 1e-3,
+    "max_f": 2e-3,
+    "ici": 1e-4,
+    "smooth_ece": 1e-4,
+}
+
+
+def filled(y, p, settings=None, **columns):
+    accumulator = Accumulator(**settings or {})
+    accumulator.update(y, p, **columns)
+    return accumulator
+
+
+def leaves(data, path=""):
+    if not isinstance(data, dict | list):
+        return {path: data}
+    entries = data.items() if isinstance(data, dict) else enumerate(data)
+    return {k: v for key, entry in entries for k, v in leaves(entry, f"{path}/{key}").items()}
+
+
+def assert_same(report, expected):
+    for (name, ours), theirs in zip(
+        leaves(report.to_dict()).items(), leaves(expected.to_dict()).values(), strict=True
+    ):
+        assert ours == (
+            approx(theirs, rel=1e-12, abs=1e-12) if isinstance(theirs, float) else theirs
+        ), name
+
+
+@pytest.mark.parametrize("case", [*PUBLIC_COLUMNS, "calibrated", "tenfold", "local"], ids=str)
+def test_a_stream_is_close_to_memory(case):
+    y, p = rare_events(case) if isinstance(case, str) else public_column(*case)[:2]
+    streamed, exact = filled(y, p).report(), calkit.evaluate(y, p)
+    for name, bound in (dict.fromkeys(EXACT, 1e-12) | BOUNDS).items():
+        assert streamed.metrics[name].value == approx(
+            exact.metrics[name].value, rel=0, abs=bound, nan_ok=True
+        ), name
+    assert (streamed.status, streamed.approximate, exact.approximate) == (exact.status, True, False)
+    assert "Approximate" in str(streamed)
+
+
+@settings(max_examples=25)
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from(["smooth", "tied", "classes"]),
+    st.booleans(),
+    st.booleans(),
+)
+def test_any_batching_and_merge_order_gives_the_same_report(seed, kind, weighted, grouped):
+    rng = np.random.default_rng(seed)
+    p = expit(rng.normal(-1, 4, 400)) if kind == "smooth" else rng.integers(11, size=400) / 10
+    y = rng.random(400) < p
+    if kind == "classes":
+        y, z = many_classes(400, 3, seed)
+        p = softmax(z, axis=1)
+    columns = (
+        {"sample_weight": rng.exponential(size=400) * (rng.random(400) < 0.9)} if weighted else {}
+    )
+    columns |= {"by": rng.choice(["a", "b"], 400)} if grouped else {}
+    workers = [Accumulator() for _ in range(3)]
+    for rows in np.split(rng.permutation(400), np.sort(rng.integers(401, size=12))):
+        workers[rng.integers(3)].update(
+            y[rows], p[rows], **{k: v[rows] for k, v in columns.items()}
+        )
+    assert_same((workers[2] + (workers[0] + workers[1])).report(), filled(y, p, **columns).report())
+
+
+@pytest.mark.parametrize("mirror", [False, True])
+def test_the_grid_resolves_one_in_a_billion(mirror):
+    y, p, w = np.array([0, 1, 0, 1]), np.array([1, 1, 1.01, 1.01]) * 1e-9, [1e12, 1000, 1e12, 1100]
+    rows = (1 - y, 1 - p) if mirror else (y, p)
+    expected = calkit.metrics.slope(*rows, sample_weight=w)
+    assert filled(*rows, sample_weight=w).report().metrics["slope"].value == approx(expected, 1e-6)
+
+
+def test_weighted_and_unweighted_batches_mix():
+    y, p = calibrated(600)
+    w = np.append(np.ones(300), np.where(y[300:], 1, 7))
+    first, second = filled(y[:300], p[:300]), filled(y[300:], p[300:], sample_weight=w[300:])
+    expected = filled(y, p, sample_weight=w).report()
+    for total in (first + second, sum([second, first])):
+        assert_same(total.report(), expected)
+    second.update(y[:300], p[:300])
+    assert_same(second.report(), expected)
+    assert expected.metrics["oe"].high == approx(
+        calkit.evaluate(y, p, sample_weight=w).metrics["oe"].high, 1e-4
+    )
+
+
+def test_a_multiclass_stream_of_logits():
+    y, z = many_classes(2000, 5)
+    names = {"input": "score", "classes": list("abcde")}
+    streamed, exact = filled(y, z, names).report(), calkit.evaluate(y, z, **names)
+    for name, estimate in exact.metrics.items():
+        assert (streamed.metrics[name].value, streamed.metrics[name].high) == approx(
+            (estimate.value, estimate.high)
+        )
+    assert streamed.classes["c"].metrics["auroc"].value == approx(
+        exact.classes["c"].metrics["auroc"].value, abs=1e-4
+    )
+
+
+def test_a_report_does_not_follow_later_batches():
+    y, z = many_classes(200, 3)
+    accumulator = filled(y, softmax(z, axis=1))
+    report = accumulator.report()
+    accumulator.update(y, softmax(z, axis=1))
+    assert (report.classes[0].rows, accumulator.rows) == (200, 400)
+
+
+def test_the_state_does_not_grow():
+    accumulator = filled(*calibrated(2_000_000))
+    assert (
+        sum(
+            array.nbytes
+            for array in vars(accumulator._totals[None]).values()
+            if hasattr(array, "nbytes")
+        )
+        < 4e6
+    )
+
+
+@pytest.mark.parametrize(
+    ("batch", "message"),
+    [
+        (
+            {
+                "y_prob": np.append(np.full(299_999, 0.5), 1.05),
+                "y_true": np.zeros(300_000),
+                "by": np.arange(300_000) % 2,
+            },
+            "at row 299999",
+        ),
+        ({"y_true": [1, -1]}, "third label"),
+        ({"y_prob": np.eye(3)[:2]}, "3 classes"),
+        ({"by": None}, "every batch, or none"),
+        ({"by": ["new", None]}, "by is missing"),
+        ({"sample_weight": [1, -1]}, "not negative"),
+        ({"y_true": []}, "no rows"),
+    ],
+)
+def test_a_refused_batch_leaves_the_state_as_it_was(batch, message):
+    accumulator = filled([0, 1], [0.2, 0.6], by=[0, 1])
+    before = pickle.dumps(accumulator)
+    with pytest.raises(InputError, match=message):
+        accumulator.update(**{"y_true": [0, 1], "y_prob": [0.2, 0.6], "by": [5, 0]} | batch)
+    assert pickle.dumps(accumulator) == before
+
+
+@pytest.mark.parametrize(
+    "other", [{"bins": 5}, {"weight_kind": "counts"}, {"pos_label": 0}, {"input": "score"}], ids=str
+)
+def test_different_settings_refuse_to_merge(other):
+    with pytest.raises(InputError, match=f"cannot be merged: {next(iter(other))} is"):
+        Accumulator() + Accumulator(**other)
+
+
+def test_an_empty_accumulator_has_no_report():
+    with pytest.raises(InputError, match="Call update first"):
+        filled([], []).report()
+
+
+@pytest.mark.parametrize("name", ["v1-binary.json", "v1-multiclass.json"])
+def test_files_of_earlier_releases_still_open_and_save_again(name, tmp_path):
+    loaded, expected = (
+        Accumulator.load(SAVED / name),
+        json.loads((SAVED / "expected.json").read_text())[name],
+    )
+    report = loaded.report()
+    assert {key: report.metrics[key].value for key in expected} == approx(expected, 1e-9)
+    loaded.save(tmp_path / name)
+    assert Accumulator.load(tmp_path / name).report().to_dict() == report.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda d: d.update(format_version=2), "newer calkit"),
+        (lambda d: d.update(format="calkit.calibrator"), "Open it with calkit.load"),
+        (lambda d: d["settings"].pop("bins"), "settings"),
+        (lambda d: d["groups"][0]["sums"]["cells"].pop(), "matching sizes"),
+        (lambda d: d["groups"][0]["sums"]["cells"].__setitem__(0, 99), "sums that agree"),
+        (lambda d: d["groups"].append(copy.deepcopy(d["groups"][0])), "one set of sums"),
+    ],
+)
+def test_an_edited_file(edit, message, tmp_path):
+    document = json.loads((SAVED / "v1-binary.json").read_text())
+    edit(document)
+    (tmp_path / "state.json").write_text(json.dumps(document))
+    with pytest.raises(InputError, match=message):
+        Accumulator.load(tmp_path / "state.json")
+
+
+@every_method
+def test_a_calibrator_fits_from_a_stream(method):
+    p, y = distorted(20_000, centre=-3)
+    labels = np.array(["ok", "fraud"])[y]
+    streamed = method().fit(filled(labels, p, {"pos_label": "fraud"}))
+    exact = method(pos_label="fraud").fit(p, labels)
+    assert np.abs(streamed.predict_proba(p) - exact.predict_proba(p)).mean() < 5e-4
+    assert (list(streamed.classes_), streamed.event_) == (["fraud", "ok"], "fraud")
+
+
+def test_a_calibrator_takes_what_the_stream_took():
+    p, y = distorted(5000)
+    stream = filled(y, logit(p), {"input": "score"})
+    for method in (c.Platt(input="score"), c.Isotonic()):
+        expected = copy.deepcopy(method).fit(logit(p), y).calibrate(logit(p))
+        assert np.abs(method.fit(stream).calibrate(logit(p)) - expected).mean() < 2e-3
+    with pytest.raises(InputError, match="Give both the same"):
+        c.Platt().fit(stream)
