@@ -80,10 +80,14 @@ def parts_of(name: str) -> int:
 def split(
     name: str, seed: int, rotation: int, quick: bool, validation_parts: int = 1
 ) -> tuple[Part, Part, Part]:
-    """Return the training, validation and test rows. The test part stays as the others rotate."""
+    """Return the training, validation and test rows. The test part stays as the others rotate.
+
+    Five seeds in a row test each row once, so their mean owes little to the luck of a split.
+    """
     data, count = load(name, quick), parts_of(name)
-    folds = StratifiedKFold(count, shuffle=True, random_state=seed).split(data.X, data.y)
-    test, *others = (rows for _, rows in folds)
+    folds = StratifiedKFold(count, shuffle=True, random_state=seed // count).split(data.X, data.y)
+    others = [rows for _, rows in folds]
+    test = others.pop(seed % count)
     others = others[rotation:] + others[:rotation]
     chosen = (others[validation_parts:], others[:validation_parts], [test])
     train, validation, test = (

@@ -53,6 +53,11 @@ def diagram(predictions: Predictions, method: str, ax: Axes, title: str) -> None
     edges = [k / 20 for k in range(21)]
     plot.reliability_diagram(y, p, ax=ax, bins=edges, scale="linear", density="overlay")
     ax.set_title(title, fontsize="medium")
+    legend = ax.get_legend()
+    if not ax.figure.legends:
+        names = [text.get_text().partition(":")[0] for text in legend.get_texts()]
+        ax.figure.legend(legend.legend_handles, names, loc="outside lower center", ncols=len(names))
+    legend.remove()
 
 
 def grid(by_set: dict[str, Predictions]) -> Figure:

@@ -21,6 +21,7 @@ from scipy.special import expit
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve
 from speed_of_calnet import training
+from speed_of_files import command_line
 from speed_of_fits import fitting
 from speed_of_reports import reporting
 from speed_of_streams import a_billion_rows, many_classes, streaming
@@ -132,6 +133,7 @@ OWN_DATA = {
     "training": training,
     "classes": many_classes,
     "billion": a_billion_rows,
+    "files": command_line,
     "start-up": start_up,
 }
 

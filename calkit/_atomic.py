@@ -3,25 +3,38 @@
 import os
 import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
-def write_atomically(path: str | os.PathLike[str], text: str) -> None:
-    """Replace the file at `path`, keeping its permissions and any link to it."""
+@contextmanager
+def drafting(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a file to write, which then replaces that at `path`, keeping its mode and any link."""
     target = Path(path).expanduser().resolve()
     draft = target.with_name(f".calkit-{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("x", encoding="utf-8", newline="\n") as stream:
-            stream.write(text)
-            stream.flush()
+        draft.touch(exist_ok=False)
+        yield draft
+        with draft.open("r+b") as stream:
             os.fsync(stream.fileno())
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
+        if error.filename not in (None, os.fspath(draft), draft):
+            raise
         raise OSError(
             error.errno, error.strerror, os.fspath(path)
         ) from None  # Not the draft's name.
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Write text as UTF-8, or bytes."""
+    with drafting(path) as draft:
+        draft.write_bytes(
+            content.encode(errors="backslashreplace") if isinstance(content, str) else content
+        )

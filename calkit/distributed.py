@@ -1,10 +1,11 @@
 """One report from many workers: Dask, and the ranks of torch.distributed."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from calkit._errors import InputError
+from calkit._errors import InputError, warn
 from calkit._inputs.options import read_confidence
 from calkit._types import Bins, Input, Seed, WeightKind
 from calkit.report._accumulator import Accumulator
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 __all__ = ["accumulate", "all_reduce", "evaluate"]
 
 _FAN_IN = 8
+_SHUFFLE = re.compile("shuffle|p2p|hashjoin", re.IGNORECASE)
+_ONE_FRAME = "Pass plain columns of one data frame, adding any others to it in map_partitions."
 
 
 def evaluate(
@@ -83,6 +86,8 @@ def accumulate(
         message = 'This needs Dask. Run `pip install "dask[array,dataframe]"`.'
         raise ModuleNotFoundError(message, name=error.name) from error
     start = Accumulator() if start is None else start
+    if not isinstance(start, Accumulator):
+        raise InputError(f"start is of type {type(start).__name__}. Pass an Accumulator, or None.")
     given = {"y_true": y_true, "y_prob": y_prob, "by": by, "sample_weight": sample_weight}
     given = {name: values for name, values in given.items() if values is not None}
     level = [
@@ -127,6 +132,30 @@ def _partitions(given: dict[str, Any]) -> list[Any]:
     if len(set(sizes.values())) > 1:
         listed = ", ".join(f"{name} has {rows:,}" for name, rows in sizes.items())
         raise InputError(f"The arrays differ in their rows: {listed}. Pass one value per row.")
+    parents = {
+        getattr(getattr(getattr(values, "expr", None), "frame", None), "_name", name)
+        for name, values in given.items()
+    }
+    if (
+        not arrays
+        and len(parents) == 1
+        and all(type(v.expr).__name__ == "Projection" for v in given.values())
+    ):
+        # Optimised as one, the columns are read once, and their partitions are merged alike.
+        first, *others = given.values()
+        return list(
+            first.map_partitions(
+                _together, *others, meta=first._meta, enforce_metadata=False
+            ).to_delayed()
+        )
+    if any(
+        _SHUFFLE.search(str(key)) for values in given.values() for key in values.__dask_graph__()
+    ):
+        warn(
+            "These collections come from a shuffle, join or set_index, and Dask may order each "
+            "one's "
+            f"rows differently, which would give wrong figures. {_ONE_FRAME}"
+        )
     alike = {0: given["y_prob"].chunks[0]} if len(sizes) == len(given) else {}
     columns = {
         name: list(
@@ -138,16 +167,8 @@ def _partitions(given: dict[str, Any]) -> list[Any]:
     }
     if len({len(parts) for parts in columns.values()}) > 1:
         listed = ", ".join(f"{name} has {len(parts):,}" for name, parts in columns.items())
-        raise InputError(f"The partitions differ: {listed}. Take all from one data frame.")
-    if arrays:
-        return list(zip(*columns.values(), strict=True))
-    # Optimised as one, the columns are read once, and their partitions are merged alike.
-    first, *others = given.values()
-    return list(
-        first.map_partitions(
-            _together, *others, meta=first._meta, enforce_metadata=False
-        ).to_delayed()
-    )
+        raise InputError(f"The partitions differ: {listed}. {_ONE_FRAME}")
+    return list(zip(*columns.values(), strict=True))
 
 
 def _together(*columns: Any) -> list[Any]:

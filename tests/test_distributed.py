@@ -126,3 +126,22 @@ def test_class_columns_of_a_wide_parquet_file(tmp_path):
     p = lazy[list("abc")]
     report = distributed.evaluate(lazy.y, p)
     assert_same(report, filled(y, frame[list("abc")]).report())
+
+
+def test_columns_after_a_join_are_paired_and_separate_arrays_get_a_warning():
+    frame = dd.from_pandas(pd.DataFrame({"id": np.arange(6000), "y": Y, "p": P}), npartitions=4)
+    joined = frame[["id", "y"]].merge(frame[["id", "p"]], on="id")
+    assert_same(distributed.evaluate(joined.y, joined.p), filled(Y, P).report())
+    with pytest.warns(UserWarning, match="shuffle, join or set_index"):
+        distributed.evaluate(joined.y.values, joined.p.values)
+
+
+def test_predictions_that_are_computed_lazily(tmp_path):
+    dd.from_pandas(pd.DataFrame({"y": Y, "x": P**2, "unused": 0}), npartitions=6).to_parquet(
+        tmp_path
+    )
+    lazy = dd.read_parquet(tmp_path)
+    assert_same(
+        distributed.evaluate(lazy.y, lazy.map_partitions(lambda part: part.x**0.5)),
+        filled(Y, P).report(),
+    )

@@ -39,8 +39,8 @@ def test_links_lead_somewhere(page):
 def test_the_demo(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples" / "demo.py"))
-    assert "1,797 rows with 174 events" in capsys.readouterr().out
-    assert (tmp_path / "build" / "demo.png").read_bytes().startswith(b"\x89PNG")
+    assert '"After recalibration" is better than "Before"' in capsys.readouterr().out
+    assert "Model: After recalibration" in (tmp_path / "build" / "report.html").read_text("utf-8")
 
 
 def test_the_rare_digit_example(tmp_path, monkeypatch, capsys):

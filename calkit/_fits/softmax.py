@@ -6,12 +6,12 @@ import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.special import log_softmax, softmax
 
+from calkit._errors import ReversedScoresWarning, warn
 from calkit._inputs.matrix import Matrix, MulticlassSample
 from calkit._kernels.threads import map_in_order
 from calkit._logodds import off_the_ends
 from calkit._types import Floats
 
-_WIDEST_GAP = 700.0  # Below a row's top logit. Further down, the probability is 0 anyway.
 _LOG_SLOPE_REACH, _MOST_STEPS = 40.0, 500
 
 
@@ -22,21 +22,21 @@ class Logits:
     matrix: Matrix
     least: float  # Stands in for a smaller probability, since 0 has no logarithm.
 
-    def block(self, rows: slice) -> Floats:
-        """Return some rows."""
+    def block(self, rows: slice) -> tuple[Floats, Floats]:
+        """Return some rows as finite numbers, and -inf where a class is ruled out, else 0."""
         values = self.matrix.values[rows].astype(np.float64)
         if not self.matrix.is_logits:
-            return np.log(np.maximum(values, self.least))
-        return np.where(
-            np.isneginf(values), values.max(axis=1, keepdims=True) - _WIDEST_GAP, values
-        )
+            return np.log(np.maximum(values, self.least)), np.zeros(1)
+        ruled_out = np.isneginf(values)
+        return np.where(ruled_out, 0, values), np.where(ruled_out, -np.inf, 0)
 
     def probabilities(self, weights: Floats | float, biases: Floats | float) -> Floats:
         """Apply a fit."""
         result = np.empty(self.matrix.values.shape)
 
         def fill(rows: slice) -> None:
-            result[rows] = off_the_ends(softmax(self.block(rows) * weights + biases, axis=1))
+            z, masks = self.block(rows)
+            result[rows] = off_the_ends(softmax(z * weights + biases + masks, axis=1))
 
         map_in_order(fill, self.matrix.blocks)
         return result
@@ -63,7 +63,13 @@ class SoftmaxProblem:
             if np.sign(gradient(near + step)) == np.sign(step):
                 return float(np.exp(-brentq(gradient, near, near + step, xtol=1e-10))), True
             near, step = near + step, 2 * step
-        return float(np.exp(-near)), step <= 0  # Scores with no signal are rightly flattened.
+        if step < 0:
+            warn(
+                "Higher scores do not make a class likelier, so all classes get one probability. "
+                "Check that classes gives the columns' labels in their order.",
+                ReversedScoresWarning,
+            )
+        return float(np.exp(-near)), step <= 0
 
     def vector(self) -> tuple[Floats, Floats, bool]:
         """Return a weight and a bias for each class, and whether they were reached.
@@ -91,7 +97,7 @@ class SoftmaxProblem:
 
     def _has_mistakes(self) -> bool:
         def any_in(rows: slice) -> bool:
-            z = self.logits.block(rows)
+            z = np.add(*self.logits.block(rows))
             own = z[np.arange(len(z)), self.sample.labels[rows]]
             return bool(self.counts[rows][own < z.max(axis=1)].any())
 
@@ -101,9 +107,14 @@ class SoftmaxProblem:
         """Return, for each class, the loss and its gradients in the weight and in the bias."""
 
         def of_block(rows: slice) -> Floats:
-            z, counts, labels = self.logits.block(rows), self.counts[rows], self.sample.labels[rows]
-            logs, own = log_softmax(z * weights + biases, axis=1), (np.arange(len(z)), labels)
-            residuals = np.exp(logs) - doubt / z.shape[1]
+            (z, masks), counts = self.logits.block(rows), self.counts[rows]
+            labels = np.where(counts > 0, self.sample.labels[rows], (z + masks).argmax(axis=1))
+            logs, own = (
+                log_softmax(z * weights + biases + masks, axis=1),
+                (np.arange(len(z)), labels),
+            )
+            possible = np.isfinite(logs)
+            residuals = np.exp(logs) - doubt * possible / possible.sum(axis=1, keepdims=True)
             residuals[own] -= 1 - doubt
             residuals *= counts[:, None]
             loss = np.bincount(labels, -counts * logs[own], z.shape[1])

@@ -86,7 +86,7 @@ def read_labels(y_true: object, pos_label: object, name: str = "y_true") -> Labe
     if values.shape[1:] not in {(), (1,)}:
         raise InputError(
             f"{name} has shape {values.shape}. Pass one label per row, ahead of the "
-            "probabilities; for one-hot labels, pass the event's column."
+            "probabilities; for one-hot labels, pass their argmax(axis=1)."
         )
     values = values if values.ndim == 1 else values[:, 0]
     if values.dtype.kind not in "biufOUST":

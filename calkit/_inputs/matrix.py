@@ -1,5 +1,7 @@
 """Predictions with a column for each class, and labels that name the columns."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn
@@ -66,7 +68,7 @@ class Matrix:
         """Return one class's probabilities."""
         if not self.is_logits:
             return kernel_ready(self.values[:, index], self.dtype)
-        return np.minimum(np.exp(self.values[:, index] - self._log_sums), 1.0)
+        return np.minimum(np.exp(self.values[:, index] - self.log_sums), 1.0)
 
     def check(self) -> None:
         """Raise for the first bad row."""
@@ -78,7 +80,8 @@ class Matrix:
                 self._refuse(rows.start + int(valid.argmin()), float(sums[valid.argmin()]))
 
     @cached_property
-    def _log_sums(self) -> Floats:
+    def log_sums(self) -> Floats:
+        """What each row of logits must lose, to become the logarithms of probabilities."""
         from scipy.special import logsumexp  # Slow to import.
 
         return np.concatenate(
@@ -175,6 +178,8 @@ def read_rows(
         rows = len(as_array(y_prob, name))
         check_same_rows({"y_true": (y_true, len(as_array(y_true, "y_true"))), name: (y_prob, rows)})
         y_prob = _from_logits(y_prob, name, columns)
+    elif columns == 2:
+        y_prob = _events_column(y_prob, pos_label)
     return read_sample(y_true, y_prob, sample_weight, pos_label, name=name, is_batch=is_batch)
 
 
@@ -196,7 +201,7 @@ def read_multiclass(
     check_same_rows(
         given | ({} if weights is None else {"sample_weight": (sample_weight, len(weights))})
     )
-    names = _class_names(classes, y_prob, labels, matrix.values.shape[1])
+    names = _class_names(classes, y_prob, labels, matrix.values.shape[1], name)
     return MulticlassSample(positions_of(labels, names, labels_name), matrix, weights, names)
 
 
@@ -250,19 +255,55 @@ def read_class_list(classes: object) -> list[Any]:
     return names
 
 
-def _class_names(classes: object, y_prob: object, labels: Array, columns: int) -> list[Any]:
+def headers_of(y_prob: object) -> list[Any]:
+    """Return a data frame's headers, with "0" as 0; or none."""
+    given = getattr(y_prob, "column_names" if hasattr(y_prob, "column_names") else "columns", [])
+    headers = [plain(header) for header in given]
+    numbered = all(
+        isinstance(header, str) and re.fullmatch(r"-?(0|[1-9]\d*)", header) for header in headers
+    )
+    return [int(str(header)) for header in headers] if numbered else headers
+
+
+def check_column_order(y_prob: object, classes: Iterable[Any], name: str) -> None:
+    """Refuse a data frame whose headers are the classes in another order."""
+    headers, names = (
+        [str(plain(label)) for label in each] for each in (headers_of(y_prob), classes)
+    )
+    if headers != names and sorted(headers) == sorted(names):
+        raise InputError(
+            f"{name}'s columns are not in the order of the classes, {names!s:.80}. Reorder them."
+        )
+
+
+def _class_names(
+    classes: object, y_prob: object, labels: Array, columns: int, name: str
+) -> list[Any]:
     if classes is not None:
         names = read_class_list(classes)
         if len(names) != columns:
             raise InputError(f"classes has {len(names):,} labels, for {columns:,} columns.")
+        check_column_order(y_prob, names, name)
         return names
-    headers = getattr(y_prob, "column_names" if hasattr(y_prob, "column_names") else "columns", [])
-    headers, in_text = [plain(header) for header in headers], isinstance(labels[0], str)
-    if len(set(headers)) == columns and all(
-        isinstance(h, str if in_text else int) for h in headers
-    ):
-        return headers
-    return list(range(columns))
+    headers = headers_of(y_prob)
+    if len(set(headers)) == columns and {type(header) for header in headers} in ({str}, {int}):
+        return [str(header) for header in headers] if isinstance(labels[0], str) else headers
+    return (
+        [-1, 1]
+        if columns == 2 and labels.dtype.kind in "if" and labels.min() == -1
+        else list(range(columns))
+    )
+
+
+def _events_column(y_prob: Any, pos_label: object) -> Any:
+    """Return the column of a frame of two that is headed by the event's label, or else both."""
+    for at, header in enumerate(headers_of(y_prob)):
+        if str(header) == str(1 if pos_label is None else pos_label) and at == 0:
+            read_scores(y_prob)  # The two must still sum to 1.
+            return (
+                y_prob.iloc[:, at] if hasattr(y_prob, "iloc") else as_array(y_prob, "y_prob")[:, at]
+            )
+    return y_prob
 
 
 def _from_logits(y_prob: object, name: str, columns: int) -> Floats:

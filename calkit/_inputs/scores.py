@@ -77,7 +77,8 @@ def read_scores(
     if array.shape[1:] not in {(), (1,), (2,)}:
         raise InputError(
             f"{name} has shape {array.shape}. Pass the event's probability for each row, as "
-            "(n,) or (n, 1), or both classes' as (n, 2)."
+            "(n,) or (n, 1), or both classes' as (n, 2). For more classes, use evaluate, "
+            "top_label_ece or classwise_ece."
         )
     array = as_numbers(array, name)
     precision = precision_of(y_prob, array)

@@ -14,7 +14,9 @@ from calkit._fits.softmax import Logits, SoftmaxProblem
 from calkit._inputs.matrix import (
     Matrix,
     MulticlassSample,
+    check_column_order,
     count_columns,
+    headers_of,
     read_matrix,
     read_multiclass,
 )
@@ -37,7 +39,7 @@ class MatrixCalibrator(Calibrator):
     def fit(
         self,
         X: ArrayLike,
-        y: ArrayLike,
+        y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         *,
         classes: ArrayLike | None = None,
@@ -67,7 +69,7 @@ class MatrixCalibrator(Calibrator):
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return the probability of each class, as (n, K) in the order of `classes_`."""
         check_is_fitted(self)
-        return self._map(read_new_matrix(X, self.input_, len(self.classes_)))
+        return self._map(read_new_matrix(X, self.input_, self.classes_))
 
     def calibrate(self, X: ArrayLike) -> Floats:
         """Return `predict_proba` or, for two classes, its second column."""
@@ -94,24 +96,29 @@ def read_training_matrix(
     X: Any, y: Any, sample_weight: object, classes: object, kind: object
 ) -> MulticlassSample:
     """Read and check the arguments of a `fit`. The columns decide how many classes there are."""
+    if hasattr(X, "_as_training_data"):
+        raise InputError("Only binary calibrators can be fitted to an Accumulator. Pass the rows.")
     present = distinct_labels(y)
     if len(present) < 2:
         raise InputError(f"y has only one class, {present.tolist()[0]!r}. A fit needs two or more.")
-    named = hasattr(X, "columns") and set(present.tolist()) <= set(X.columns)
-    if classes is None and not named and len(present) == max(count_columns(X), 2):
-        classes = present
+    headers, columns = headers_of(X), max(count_columns(X), 2)
+    in_text = isinstance(present[0], str)
+    # Headers like the labels must be the labels. Any others say nothing of the order.
+    if classes is None and not (len(headers) > 1 and isinstance(headers[0], str) == in_text):
+        classes = present if len(present) == columns or in_text else range(columns)
     sample = read_multiclass(y, X, sample_weight, classes, kind, name="X", labels_name="y")
     sample.matrix.check()
     return sample
 
 
-def read_new_matrix(X: object, kind: str, classes: int) -> Matrix:
+def read_new_matrix(X: object, kind: str, classes: Array) -> Matrix:
     """Read and check the scores to calibrate."""
     matrix = read_matrix(X, "X", kind)
-    if matrix.values.shape[1] != classes:
+    if matrix.values.shape[1] != len(classes):
         raise InputError(
-            f"X has {count_columns(X):,} columns, but the fit had {classes:,} classes."
+            f"X has {count_columns(X):,} columns, but the fit had {len(classes):,} classes."
         )
+    check_column_order(X, classes, "X")
     matrix.check()
     return matrix
 
@@ -128,6 +135,11 @@ def softmax_problem(sample: MulticlassSample) -> SoftmaxProblem:
         lowest = min(float(block[block > 0].min()) for block in map(matrix.block, matrix.blocks))
         least = stand_ins(np.array([*[0.0] * (not matrix.values.all()), min(lowest, 0.5), 0.5]))[0]
     weights = np.ones(len(sample)) if sample.weights is None else sample.weights.astype(np.float64)
+    ruled_out = np.isneginf(matrix.values[np.arange(len(sample)), sample.labels]) & (weights > 0)
+    if ruled_out.any():
+        raise InputError(
+            f"X rules out the true class at row {ruled_out.argmax()}, with -inf. Mend or drop it."
+        )
     return SoftmaxProblem(
         Logits(matrix, float(least)), sample, weights / weight_of_a_row(sample.weights)
     )

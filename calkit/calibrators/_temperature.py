@@ -90,7 +90,7 @@ class Temperature(SigmoidCalibrator):
         """Return the event's probability as (n,), or each of K classes' as (n, K)."""
         if not self._is_multiclass:
             return super().calibrate(X)
-        matrix = read_new_matrix(X, self.input_, len(self.classes_))
+        matrix = read_new_matrix(X, self.input_, self.classes_)
         return Logits(matrix, self.least_).probabilities(1 / self.temperature_, 0.0)
 
     def __sklearn_tags__(self) -> Tags:

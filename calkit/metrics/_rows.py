@@ -19,7 +19,7 @@ class RowScores:
     """Making it checks the matrix, in one pass and with no copy."""
 
     top_label: Sample  # Confidence against correctness.
-    of_label: Floats
+    log_loss: Floats
     brier: Floats
 
     @classmethod
@@ -40,12 +40,16 @@ class RowScores:
             matrix.check()
             raise InputError(f"A row of {matrix.name} does not sum to 1. Divide it by its sum.")
         confidence, of_label, brier = np.concatenate(parts, axis=1)
-        return cls(sample.binary(correct, confidence.astype(matrix.dtype)), of_label, brier)
+        if matrix.is_logits:  # Exact, where the probability would round to 0.
+            log_loss = matrix.log_sums - matrix.values[np.arange(len(labels)), labels]
+        else:
+            with np.errstate(divide="ignore"):
+                log_loss = 0.0 - np.log(of_label)
+        return cls(sample.binary(correct, confidence.astype(matrix.dtype)), log_loss, brier)
 
     def losses(self, score: str) -> Floats:
         """Return each row's "brier" or "log_loss". A row of no weight has 0."""
-        with np.errstate(divide="ignore"):
-            losses = self.brier if score == "brier" else 0.0 - np.log(self.of_label)
+        losses = self.brier if score == "brier" else self.log_loss
         weights = self.top_label.weights
         return losses if weights is None else np.where(weights > 0, losses, 0)
 

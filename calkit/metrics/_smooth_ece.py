@@ -87,8 +87,7 @@ class Nodes:
     """
 
     def __init__(self, scores: Floats, bandwidth: float) -> None:
-        per_bandwidth = min(max(3000 * bandwidth, 4), 32)
-        self._steps = math.ceil(per_bandwidth / bandwidth)
+        self._steps = math.ceil(min(max(3000, 4 / bandwidth), 32 / bandwidth))
         self._taps = math.ceil(_REACH * bandwidth * self._steps)
         places = scores * self._steps
         below = np.minimum(places.astype(np.int64), self._steps - 1)

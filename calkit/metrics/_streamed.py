@@ -11,6 +11,8 @@ from calkit._tally import Tally
 from calkit._types import Array
 from calkit.metrics._totals import Totals
 
+_WIDEST, _FEW = 36, 0.001
+
 
 @dataclass(frozen=True)
 class StreamedScores:
@@ -36,5 +38,14 @@ class StreamedScores:
         """Return the table on the scale of the scores that went in, with weights as counts."""
         table, row = self.totals.table(), self.totals.row_weight or 1.0
         scores = logit(off_the_ends(table.scores)) if self.input == "score" else table.scores
+        if (
+            self.input == "score"
+            and table.counts[np.abs(scores) > _WIDEST].sum() > _FEW * table.total
+        ):
+            raise InputError(
+                f"An accumulator cannot tell apart logits beyond {_WIDEST} either way, and this "
+                "one "
+                "has many. Scale the scores down first, or fit to the rows."
+            )
         events, nonevents = table.events / row, table.nonevents / row
         return Tally(scores, events, nonevents, events, nonevents)

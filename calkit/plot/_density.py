@@ -61,6 +61,7 @@ def draw_overlay(
                 artists.append(twin.stairs(bars, edges, color=colour, linestyle=dash, alpha=0.6))
         handles = [Line2D([], [], color=GREY, linestyle=dash, linewidth=1) for dash in dashes]
     twin.set_ylim(0, shares.max() / OVERLAY_HEIGHT)
+    twin.set_yticks([tick for tick in twin.get_yticks() if tick <= min(1, twin.get_ylim()[1])])
     twin.set_ylabel("Density (share of class)")
     twin.spines["top"].set_visible(False)
     twin.grid(visible=False)

@@ -1,5 +1,6 @@
 """Several models on the same rows."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import permutations
@@ -10,18 +11,21 @@ from numpy.typing import ArrayLike
 from calkit._docstrings import shared_parameters
 from calkit._errors import InputError
 from calkit._frozen import FrozenMap
-from calkit._inputs.options import check_choice
-from calkit._inputs.sample import read_samples
-from calkit._types import Bins, Seed, Strategy, WeightKind
+from calkit._inputs.matrix import read_rows
+from calkit._inputs.options import check_choice, read_models
+from calkit._inputs.sample import Sample
+from calkit._types import Bins, Input, Seed, Strategy, WeightKind
 from calkit.inference import Estimate
 from calkit.inference._analysis import Analysis, degenerate_data_allowed
 from calkit.inference._intervals import Normal
 from calkit.inference._paired import differences_of
 from calkit.metrics._decomposition import MEAN_SCORES, Score
-from calkit.report._assemble import Settings, report_of
+from calkit.report._assemble import Settings, report_of, with_groups
 from calkit.report._comparison_summary import summarise
 from calkit.report._data import FORMAT_VERSION, as_data
+from calkit.report._evaluate import read_members, reports_of_groups
 from calkit.report._report import Report, draw_reports
+from calkit.report._saving import save
 from calkit.report._views import as_html, as_text
 
 if TYPE_CHECKING:
@@ -84,6 +88,10 @@ class Comparison:
 
         return draw({name: report._decisions for name, report in self._by_label.items()}, ax)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a page to send (.html), `to_dict` (.json) or the diagram (.png, .svg or .pdf)."""
+        save(self, path)
+
     def to_dict(self) -> dict[str, Any]:
         """Return each report, and each later model minus each earlier one, as strict JSON data."""
         return {
@@ -126,10 +134,12 @@ def compare(
     y_true: ArrayLike,
     y_prob: Mapping[Any, ArrayLike],
     *,
+    by: ArrayLike | None = None,
     bins: Bins | None = None,
     strategy: Strategy | None = None,
     sample_weight: ArrayLike | None = None,
     pos_label: object = None,
+    input: Input = "probability",
     confidence: float = 0.95,
     weight_kind: WeightKind = "sampling",
     cluster: ArrayLike | None = None,
@@ -142,8 +152,11 @@ def compare(
     {y_true}
     y_prob : dict of array-like
         ``{name: predictions}``, with the model to beat first.
+    by : array-like of shape (n,), optional
+        Each row's subgroup, for each model's report. The differences are over all rows.
     {report_bins}
     {weights}
+    {input}
     {intervals}
     {cluster}
     {random_state}
@@ -162,9 +175,21 @@ def compare(
     if not isinstance(y_prob, Mapping) or len(y_prob) < 2:
         raise InputError('y_prob must name two or more models, as in {"old": p, "new": q}.')
     settings = Settings.read(bins, strategy, confidence, random_state)
-    samples = read_samples(y_true, y_prob, None, sample_weight, pos_label).values()
+    samples = []
+    for name, values in read_models(y_prob, None).values():
+        sample = read_rows(y_true, values, sample_weight, pos_label, None, input, name=name)
+        if not isinstance(sample, Sample):
+            raise InputError(f"{name} is multiclass, and compare is for two classes. Use evaluate.")
+        samples.append(sample)
     analyses = Analysis.of_models(samples, y_true, weight_kind, cluster)
-    reports = {name: report_of(each, settings) for name, each in zip(y_prob, analyses, strict=True)}
+    members, ids = read_members(by, y_true, samples[0]), analyses[0].cluster_ids
+    reports = {
+        name: with_groups(
+            report_of(analysis, settings),
+            reports_of_groups(sample, members, weight_kind, ids, settings),
+        )
+        for name, sample, analysis in zip(y_prob, samples, analyses, strict=True)
+    }
     in_order, names = differences_of(analyses), list(y_prob)
     paired = {
         (names[i], names[j]): in_order[i, j]

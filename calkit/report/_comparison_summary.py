@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from calkit._numbers import significant
 from calkit.inference import Estimate
-from calkit.report._summary import describe_rows, marked_interval, rough_note
+from calkit.report._summary import describe_rows, footnotes, groups, marked_interval
 from calkit.report._views import Summary, Table
 from calkit.report._words import NAMES, cell_names, one_line, percent
 
@@ -29,31 +29,41 @@ def summarise(comparison: "Comparison") -> Summary:
     ]
     tables = [Table(["Model", *(NAMES[key] for key in shown), ""], models)]
     tables += [_differences(comparison, name, base) for name, _ in others]
+    for name, report in comparison.reports.items():
+        tables += [groups(report.group_table, f"{one_line(name)} by group")] * bool(report.groups)
     level = 1 - (1 - first.confidence) / len(others)
-    verdict = " ".join(
-        _sentence(comparison._difference(name, base, level), name, base) for name, _ in others
+    verdict = _verdict(
+        {name: comparison._difference(name, base, level) for name, _ in others}, base
     )
     title = f"Comparison of {len(models)} models on {describe_rows(first)}"
-    return Summary(title, verdict, tables, rough_note(tables))
+    return Summary(title, verdict, tables, footnotes(tables))
 
 
-def _sentence(differences: dict[str, Estimate], name: Any, base: Any) -> str:
-    """Judge by log loss, which sees errors in small risks, unless it is infinite."""
-    key = "brier" if differences["log_loss"].reason else "log_loss"
-    change, score = differences[key], NAMES[key].replace("Log", "log")
-    new, old = one_line(name), one_line(base)
-    if change.low is None:
-        return f'"{new}" and "{old}" cannot be compared: {change.note}.'
-    if not change.excludes(0):
-        return f'"{new}" and "{old}" cannot be told apart by {score}.'
-    return f'"{new}" is {"better" if change.value < 0 else "worse"} than "{old}" by {score}.'
+def _verdict(differences: dict[Any, dict[str, Estimate]], base: Any) -> str:
+    """Judge by log loss, which sees errors in small risks, unless one is infinite."""
+    key = "brier" if any(each["log_loss"].reason for each in differences.values()) else "log_loss"
+    relations: dict[str, list[str]] = {}
+    for name, each in sorted(differences.items(), key=lambda pair: pair[1][key].value):
+        change = each[key]
+        relation = "{} better than" if change.value < 0 else "{} worse than"
+        if not change.excludes(0):
+            relation = "cannot be compared with" if change.low is None else "cannot be told from"
+        relations.setdefault(relation, []).append(f'"{one_line(name)}"')
+    score = NAMES[key].replace("Log", "log")
+    return " ".join(
+        f"{', '.join(names)} {relation.format('are' if len(names) > 1 else 'is')} "
+        f'"{one_line(base)}" by {score}.'
+        for relation, names in relations.items()
+    )
 
 
 def _differences(comparison: "Comparison", name: Any, base: Any) -> Table:
     differences, rows = comparison.difference(name, base), []
     for key, better in _BETTER.items():
         change = differences[key]
-        remark = change.reason or (change.note if change.low is None else None) or ""
+        if change.reason:  # The table of models shows which is undefined or infinite.
+            continue
+        remark = (change.low is None and change.note) or ""
         if better and change.excludes(0):
             remark = "better" if better * change.value > 0 else "worse"
         rows.append([NAMES[key], significant(change.value), marked_interval(change), remark])

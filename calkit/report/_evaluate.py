@@ -68,26 +68,46 @@ def evaluate(
     check_weight_kind(weight_kind)
     sample = read_rows(y_true, y_prob, sample_weight, pos_label, classes, input)
     ids = None if cluster is None else read_groups(cluster, "cluster", y_true, len(sample)).codes
-    members = {} if by is None else _read_members(by, y_true, sample)
+    members = read_members(by, y_true, sample)
+    whole = _report_on(sample, weight_kind, ids, settings)
+    return with_groups(whole, reports_of_groups(sample, members, weight_kind, ids, settings))
 
-    def report_on(part: Sample | MulticlassSample, clusters: Indexes | None) -> Report:
-        if isinstance(part, MulticlassSample):
-            return multiclass_report_of(part, weight_kind, clusters, settings)
-        return report_of(Analysis(InMemory(part), weight_kind, clusters), settings)
 
-    whole = report_on(sample, ids)
-    groups = {
-        name: report_on(
-            sample.take(rows), None if ids is None else np.unique(ids[rows], return_inverse=True)[1]
-        )
+def reports_of_groups(
+    sample: Sample | MulticlassSample,
+    members: dict[Any, Indexes],
+    weight_kind: WeightKind,
+    clusters: Indexes | None,
+    settings: Settings,
+) -> dict[Any, Report]:
+    """Report on each group of a sample whose values have been checked."""
+
+    def renumbered(rows: Indexes) -> Indexes | None:
+        return None if clusters is None else np.unique(clusters[rows], return_inverse=True)[1]
+
+    return {
+        name: _report_on(sample.take(rows), weight_kind, renumbered(rows), settings)
         for name, rows in members.items()
     }
-    return with_groups(whole, groups)
 
 
-def _read_members(
+def _report_on(
+    sample: Sample | MulticlassSample,
+    weight_kind: WeightKind,
+    clusters: Indexes | None,
+    settings: Settings,
+) -> Report:
+    if isinstance(sample, MulticlassSample):
+        return multiclass_report_of(sample, weight_kind, clusters, settings)
+    return report_of(Analysis(InMemory(sample), weight_kind, clusters), settings)
+
+
+def read_members(
     by: object, y_true: object, sample: Sample | MulticlassSample
 ) -> dict[Any, Indexes]:
+    """Return the rows of each group, if there are any."""
+    if by is None:
+        return {}
     groups = read_groups(by, "by", y_true, len(sample))
     if len(groups.names) > MOST_GROUPS:
         raise InputError(

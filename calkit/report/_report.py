@@ -1,5 +1,6 @@
 """The result of `evaluate`."""
 
+import os
 import statistics
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from calkit.report import _gate
 from calkit.report._data import report_as_data
 from calkit.report._gate import DEFAULT_LIMITS, Check
 from calkit.report._groups import GroupSummary
+from calkit.report._saving import save
 from calkit.report._summary import summarise
 from calkit.report._verdict import Evidence, Status
 from calkit.report._views import Summary, as_html, as_text
@@ -73,6 +75,10 @@ class Report:
         For each value of `by`, the report of its rows alone.
     group_table : mapping to GroupSummary
         Their main figures, corrected for the number of groups.
+    origin : tuple of str
+        From the command line: how the files were read.
+    dropped : int
+        From the command line: how many unreadable rows were left out, on request.
     """
 
     verdict: str
@@ -95,6 +101,8 @@ class Report:
     strategy: str
     groups: Mapping[Any, "Report"]
     group_table: Mapping[Any, GroupSummary]
+    origin: tuple[str, ...] = ()
+    dropped: int = 0
     _evidence: Evidence
     _sketch: Sketch
     _decisions: DecisionCurve
@@ -185,6 +193,10 @@ class Report:
         from calkit.plot._decision_curve import draw  # Loads matplotlib.
 
         return draw({None if label is None else str(label): self._decisions}, ax)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a page to send (.html), `to_dict` (.json) or the diagram (.png, .svg or .pdf)."""
+        save(self, path)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as strict JSON data, with None for what is undefined or infinite."""

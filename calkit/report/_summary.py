@@ -22,7 +22,10 @@ _BIN_NAMES = {
     "explicit": "given",
 }
 _TEST_NAMES = {"spiegelhalter": "Spiegelhalter", "kuiper": "Kuiper", "ks": "Kolmogorov-Smirnov"}
-_ROUGH = "* Rough: in simulation, such intervals missed their level."
+_MARKS = {
+    "*": "* Rough: in simulation, such intervals missed their level.",
+    "'": "' From 50% up, O:E is that of the rarer outcome: non-events, or mistakes.",
+}
 
 
 def summarise(report: "Report") -> Summary:
@@ -31,7 +34,7 @@ def summarise(report: "Report") -> Summary:
         _calibration(report),
         ranges(report),
         *[groups(report.group_table, "By group")] * bool(report.groups),
-        *(part(report) for part in (_errors, _scores, _discrimination, _tests)),
+        *(part(report) for part in (_errors, _scores, _discrimination, tests)),
     ]
     title = f"Calibration of {describe_rows(report)}"
     return Summary(title, report.verdict, tables, notes(report, tables))
@@ -45,6 +48,7 @@ def describe_rows(report: "Report", *, events: bool = True) -> str:
         parts = [f"{total} {noun}" for total, noun in zip(totals, ("cases", "events"), strict=True)]
         how = ", counted by weight"
     text = " with ".join(parts[: 1 + events]) + how * report.weighted
+    text += f" ({report.dropped:,} more dropped)" * bool(report.dropped)
     return text if report.clusters is None else f"{text}, in {counted(report.clusters, 'cluster')}"
 
 
@@ -53,11 +57,10 @@ def marked_interval(estimate: Estimate, digits: int = 3) -> str:
     return interval(estimate, digits) + " *" * bool(estimate.note and estimate.low is not None)
 
 
-def rough_note(tables: Iterable[Table]) -> list[str]:
-    """Explain the star, if a table has one."""
-    return [_ROUGH] * any(
-        cell.endswith(" *") for table in tables for row in table.rows for cell in row[1:]
-    )
+def footnotes(tables: Iterable[Table]) -> list[str]:
+    """Explain the marks that these tables use."""
+    cells = [cell for table in tables for row in table.rows for cell in row[1:-1]]
+    return [note for mark, note in _MARKS.items() if any(mark in cell for cell in cells)]
 
 
 def header(report: "Report", title: str, *more: str) -> list[str]:
@@ -110,15 +113,21 @@ def ranges(report: "Report") -> Table:
     return Table(["By prediction", "Rows", "Events", "Expected", "O:E", "Interval", ""], rows)
 
 
-def groups(table: Mapping[Any, GroupSummary], title: str) -> Table:
+def groups(
+    table: Mapping[Any, GroupSummary],
+    title: str,
+    *,
+    most: int = _MOST_GROUPS_SHOWN,
+    names: Mapping[Any, str] | None = None,
+) -> Table:
     """Lay out groups or classes. Of many, the miscalibrated and the largest are shown."""
 
     def both(estimate: Estimate) -> str:
         ends = marked_interval(estimate, 2)
         return significant(estimate.value, 2) + f" ({ends.replace(' to ', ', ')})" * bool(ends)
 
-    lines, names = list(table.items()), cell_names(table)
-    if len(lines) > _MOST_GROUPS_SHOWN:
+    lines, names = list(table.items()), names or cell_names(table)
+    if len(lines) > most:
         lines.sort(key=lambda pair: (pair[1].status != "miscalibrated", -pair[1].events))
     rows = [
         [
@@ -128,7 +137,7 @@ def groups(table: Mapping[Any, GroupSummary], title: str) -> Table:
             both(each.slope),
             each.status.replace("slightly miscalibrated", "slightly off"),
         ]
-        for name, each in lines[:_MOST_GROUPS_SHOWN]
+        for name, each in lines[:most]
     ]
     return Table([title, "Events", "O:E", "Slope", ""], rows)
 
@@ -174,7 +183,9 @@ def _discrimination(report: "Report") -> Table:
     return Table(header(report, "Discrimination"), rows)
 
 
-def _tests(report: "Report") -> Table:
+def tests(report: "Report") -> Table:
+    """Lay out the tests."""
+
     def p_value(p: float) -> str:
         return "< 1e-300" if p == 0 else "" if math.isnan(p) else significant(p, 2)
 
@@ -203,10 +214,7 @@ def shown_note(table: Mapping[Any, GroupSummary], attribute: str) -> list[str]:
 
 def notes(report: "Report", tables: list[Table]) -> list[str]:
     """Explain the tables' marks, and say what they leave out."""
-    found, counts = rough_note(tables), report.curve.counts
-    if any(each.outcome != "events" for each in report.ranges):
-        rarer = "mistakes" if report._evidence.top_label else "non-events"
-        found.append(f"' From 50% up, O:E is that of the {rarer}.")
+    found, counts = footnotes(tables), report.curve.counts
     if report.approximate:
         found.append(
             "Approximate: the rows were streamed. Counts, overall O:E, the Brier score, log loss "

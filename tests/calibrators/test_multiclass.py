@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from scipy.optimize import minimize
@@ -128,3 +129,25 @@ def test_a_frozen_model_keeps_a_class_that_calibration_lacks():
     X, y = load_iris(return_X_y=True)
     model = c.CalibratedModel(FrozenEstimator(GaussianNB().fit(X, y + 1))).fit(X[50:], y[50:] + 1)
     assert model.predict(X[:1]).tolist() == [1]
+
+
+@every_method
+def test_a_frames_headers_are_not_ignored(method):
+    names = np.array(["d", "a", "c", "b"])
+    frame = pd.DataFrame(P, columns=names)
+    with pytest.raises(InputError, match="not in the order"):
+        method().fit(frame, names[Y]).calibrate(frame.sort_index(axis=1))
+    with pytest.raises(InputError, match="Name each column's label"):
+        method().fit(frame.add_prefix("p_"), names[Y])
+    assert list(method().fit(frame, Y).classes_) == [0, 1, 2, 3]
+
+
+def test_columns_in_the_wrong_order_get_a_warning():
+    with pytest.warns(calkit.ReversedScoresWarning, match="in their order"):
+        c.Temperature().fit(P[:, ::-1], Y)
+
+
+@every_method
+def test_minus_infinity_rules_a_class_out(method):
+    z = np.column_stack([Z[:, :3], -Z[:, 3]]) if method is c.VectorScaling else Z
+    assert method(input="score").fit(z, Y).calibrate([[2, 1, 0, -np.inf]])[0, 3] < 1e-9

@@ -176,3 +176,16 @@ def test_diagrams():
     assert list(panels.displays_) == list(NAMES)
     for display in (top, panels):
         assert_legible(display.figure_)
+
+
+def test_headers_say_which_column_is_which():
+    frame = pd.DataFrame(P, columns=list("0123"))
+    assert metrics.log_loss(Y, frame[list("2031")]) == approx(metrics.log_loss(Y, P))
+    y, p = calibrated(50)
+    assert metrics.brier(y, pd.DataFrame({1: p, 0: 1 - p})) == metrics.brier(y, p)
+    with pytest.raises(InputError, match="not in the order of the classes"):
+        metrics.brier(Y, frame[list("2031")], classes=range(4))
+
+
+def test_log_loss_of_wide_logits_is_exact():
+    assert metrics.log_loss([1], [[800.0, 0, 0]], input="score") == 800

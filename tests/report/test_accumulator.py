@@ -1,6 +1,7 @@
 import copy
 import json
 import pickle
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -132,15 +133,15 @@ def test_a_report_does_not_follow_later_batches():
 
 
 def test_the_state_does_not_grow():
-    accumulator = filled(*calibrated(2_000_000))
-    assert (
-        sum(
-            array.nbytes
-            for array in vars(accumulator._totals[None]).values()
-            if hasattr(array, "nbytes")
-        )
-        < 4e6
-    )
+    y, p = calibrated(500_000)
+    filled(y, p)
+    tracemalloc.start()
+    accumulator = Accumulator()
+    for _ in range(4):
+        accumulator.update(y.copy(), p.copy())
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 4e6
 
 
 @pytest.mark.parametrize(
@@ -232,3 +233,5 @@ def test_a_calibrator_takes_what_the_stream_took():
         assert np.abs(method.fit(stream).calibrate(logit(p)) - expected).mean() < 2e-3
     with pytest.raises(InputError, match="Give both the same"):
         c.Platt().fit(stream)
+    with pytest.raises(InputError, match="Scale the scores down"):
+        c.Platt(input="score").fit(filled(y, 100 * logit(p), {"input": "score"}))

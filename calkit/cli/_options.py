@@ -1,0 +1,81 @@
+"""The arguments that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+_COLUMNS, _READING = "Columns", "Reading"
+
+
+class Method(StrEnum):
+    """Each calibrator's class, and its name on the command line."""
+
+    AutoCalibrator = "auto"
+    Platt = "platt"
+    Isotonic = "isotonic"
+    Beta = "beta"
+    Temperature = "temperature"
+    PriorShift = "prior-shift"
+    VennAbers = "venn-abers"
+    BBQ = "bbq"
+    HistogramBinning = "histogram"
+    VectorScaling = "vector-scaling"
+    CalNet = "calnet"
+
+
+def _column(flag: str, text: str) -> object:
+    return Option(flag, metavar="COL", help=text, rich_help_panel=_COLUMNS, show_default=False)
+
+
+def _switch(flag: str, text: str, panel: str | None = None) -> object:
+    return Option(flag, help=text, rich_help_panel=panel)
+
+
+Files = Annotated[
+    list[str],
+    Argument(
+        metavar="FILE...",
+        help="CSV, TSV (gzip too), Parquet, JSON Lines or Excel; - for standard input.",
+    ),
+]
+Label = Annotated[str | None, _column("--label", "The outcomes.")]
+Probs = Annotated[
+    list[str] | None,
+    _column("--prob", "The predictions. Repeat it for several models, or for each class."),
+]
+By = Annotated[str | None, _column("--by", "Subgroups, each judged too.")]
+Weight = Annotated[str | None, _column("--weight", "Sampling weights.")]
+Cluster = Annotated[str | None, _column("--cluster", "Marks the rows of one patient or customer.")]
+Features = Annotated[list[str] | None, _column("--feature", "An input of Cal-Net. Repeat it.")]
+PosLabel = Annotated[
+    str | None,
+    Option(
+        metavar="TEXT",
+        help="The event's label, unless labels are 0/1, yes/no or true/false.",
+        rich_help_panel=_READING,
+    ),
+]
+Logits = Annotated[bool, _switch("--logits", "The predictions are logits.", _READING)]
+Counts = Annotated[
+    bool, _switch("--counts", "The weights are numbers of identical rows.", _READING)
+]
+Sheet = Annotated[
+    str | None, Option(metavar="NAME", help="The sheet of a workbook.", rich_help_panel=_READING)
+]
+DropBadRows = Annotated[
+    bool,
+    _switch(
+        "--drop-bad-rows",
+        "Leave out and count the rows with a missing or unreadable value.",
+        _READING,
+    ),
+]
+Json = Annotated[bool, _switch("--json", "Print JSON.")]
+Saved = Annotated[
+    Path | None,
+    Option(
+        "--output", "-o", metavar="FILE", help="Also save it: .html, .json, .png, .svg or .pdf."
+    ),
+]

@@ -1,0 +1,125 @@
+"""Find a table's header among the title rows above it, and a text file's separator."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+from calkit._errors import InputError
+from calkit.files._numbers import MISSING, NUMBER
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # The surest first.
+MOST_TITLE_ROWS = 50
+_SNIFFED_ROWS, _SNIFFED_COLUMNS = 300, 40
+_IS_NUMBER = re.compile(NUMBER, re.IGNORECASE).fullmatch
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a text file is laid out."""
+
+    separator: str
+    skipped: int  # Records before the first of data, blank ones and the header too.
+    headers: list[str]
+
+
+def find_header(rows: Sequence[Sequence[str]]) -> int | None:
+    """Return the first row that names the columns of numbers, and is followed by numbers.
+
+    Taking the first makes any mistake loud: the rows after it are then refused, not skipped.
+    """
+    filled = [
+        (at, [cell.strip() for cell in row]) for at, row in enumerate(rows) if not is_blank(row)
+    ]
+    late = [row for _, row in filled[len(filled) // 2 :] if any(map(_IS_NUMBER, row))]
+    width = min(max(map(len, late), default=0), _SNIFFED_COLUMNS)
+    numeric = [
+        column
+        for column in range(width)
+        if _mostly_numbers([row[column] for row in late if len(row) > column])
+    ]
+    for (at, row), (_, after) in islice(pairwise(filled), MOST_TITLE_ROWS):
+        own, below = (
+            [cells[k] if k < len(cells) else "" for k in numeric]
+            for cells in (_aligned(row, after), after)
+        )
+        numbers = [cell for cell in own if _IS_NUMBER(cell)]
+        has_fraction = not all(cell.isdigit() for cell in numbers)
+        leads_to_data = any(_IS_NUMBER(cell) or cell.casefold() in MISSING for cell in below)
+        if has_fraction and len(numbers) == len(own) and all(map(_IS_NUMBER, below)):
+            return None  # The data has begun.
+        is_named = all(cell or column == 0 for column, cell in zip(numeric, own, strict=True))
+        has_words = any(own) and (len(numbers) < sum(map(bool, own)) or _numbers_classes(numbers))
+        is_wide = sum(map(bool, row)) >= min(2, sum(map(bool, after)))
+        if is_named and has_words and is_wide and leads_to_data and not has_fraction:
+            return at
+    return None
+
+
+def find_dialect(text: str, name: str) -> Dialect:
+    """Work out the layout from the start of a file."""
+    declared = re.match(r'"?sep=(.)"?\1*\r?$', text.splitlines()[0] if text else "", re.IGNORECASE)
+    readings = []
+    for rank, separator in enumerate([declared[1]] if declared else SEPARATORS):
+        try:
+            rows = list(
+                islice(
+                    csv.reader(io.StringIO(text, newline=""), delimiter=separator), _SNIFFED_ROWS
+                )
+            )
+        except (csv.Error, ValueError):
+            continue
+        rows[: bool(declared)] = [[]] * bool(declared)
+        if (at := find_header(rows)) is not None:
+            data = [row for row in rows[at + 1 :] if not is_blank(row)]
+            width, count = Counter(map(len, data)).most_common(1)[0]
+            headers = _aligned(rows[at], next(row for row in data if len(row) == width))
+            dialect = Dialect(separator, at + 1, headers)
+            # One column is also how a file looks under a separator that it does not use.
+            readings.append(
+                (
+                    (
+                        len(rows[at]) > 1,
+                        count / len(data) * (width == len(headers)),
+                        len(headers) == 1,
+                        -rank,
+                    ),
+                    dialect,
+                )
+            )
+    if not readings:
+        problem = (
+            "is empty" if not text.strip() else "has no header row with rows of numbers below it"
+        )
+        raise InputError(
+            f"{name} {problem}. Name the columns in a row above the data, and separate them with "
+            "commas, semicolons or tabs."
+        )
+    return max(readings, key=lambda reading: reading[0])[1]
+
+
+def is_blank(row: Sequence[str]) -> bool:
+    """Say whether a row has nothing in it."""
+    return not "".join(row).strip()
+
+
+def _aligned(header: Sequence[str], data: Sequence[str]) -> list[str]:
+    """Name the column that R's row names, or a separator at the end of each line, add."""
+    if len(data) != len(header) + 1:
+        return list(header)
+    return ["", *header] if data[-1].strip() else [*header, ""]
+
+
+def _mostly_numbers(cells: list[str]) -> bool:
+    given = [cell for cell in cells if cell.casefold() not in MISSING]
+    return 2 * sum(1 for cell in given if _IS_NUMBER(cell)) >= max(len(given), 1)
+
+
+def _numbers_classes(cells: list[str]) -> bool:
+    """Say whether these are headers like 0, 1, 2."""
+    return len(cells) > 2 and any(
+        cells == [str(k + first) for k in range(len(cells))] for first in (0, 1)
+    )

@@ -1,0 +1,138 @@
+"""Numbers as people write them."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from calkit._types import Array
+
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "?", "-", ".")
+_GAP = "[ '\u00a0\u202f]"
+# Loose: enough to tell a row of data from a header.
+NUMBER = rf"[-+\u2212]?(\d(\d|[.,]|{_GAP}\d)*|[.,]\d+)(e[-+]?\d+)?\s?%?"
+
+_PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_EVIDENCE_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column's values, with NaN where a cell is missing or is no number."""
+
+    values: Array
+    cells: pa.Array
+
+    @property
+    def missing(self) -> Array:
+        """Which cells are empty, or say that they are."""
+        if not is_text(self.cells):
+            return np.isnan(self.values)
+        words = pc.utf8_lower(pc.utf8_trim_whitespace(self.cells.fill_null("")))
+        return as_numpy(pc.is_in(words, pa.array(MISSING)))
+
+
+def read_numbers(cells: pa.Array, mark: str | None) -> Numbers:
+    """Read a column. `mark` is its decimal mark, if known: it decides what 1,234 or 1.234 is."""
+    if pa.types.is_floating(cells.type):
+        return Numbers(as_numpy(cells), cells)  # In its own width, so that 0.7 stays in its bin.
+    if pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type):
+        return Numbers(as_numpy(cells.cast(pa.float64(), safe=False)), cells)
+    cells = as_text(cells)
+    text = pc.utf8_trim_whitespace(cells)
+    if mark != "," and pc.all(pc.match_substring_regex(text, _PLAIN)).as_py():
+        return Numbers(as_numpy(_cast(text)), cells)
+    text = pc.replace_substring(text, "\u2212", "-")
+    is_percent = pc.ends_with(text, "%")
+    text = _with_decimal_point(pc.utf8_rtrim(text, "% \u00a0\u202f"), mark)
+    text = pc.if_else(pc.match_substring_regex(text, _PLAIN), text, None)
+    # Moving the point gives the float nearest to 12.3%, which dividing may miss.
+    is_shifted = pc.and_(is_percent, pc.invert(pc.match_substring_regex(text, "[eE]")))
+    values = _cast(pc.if_else(is_shifted, pc.binary_join_element_wise(text, "e-2", ""), text))
+    return Numbers(
+        as_numpy(pc.if_else(pc.xor(is_percent, is_shifted), pc.divide(values, 100), values)), cells
+    )
+
+
+def decimal_marks(columns: list[pa.Array]) -> list[str | None]:
+    """Return each column's decimal mark: its own if it shows one, or else the table's."""
+
+    def shown(column: pa.Array) -> set[str]:
+        if not is_text(column):
+            return set()
+        text = pc.utf8_trim(column[:_EVIDENCE_ROWS], "% \u00a0")
+        return {
+            mark
+            for mark in ".,"
+            if pc.any(
+                pc.and_not(
+                    _matches(text, rf"[-+]?[\d.,]*\{mark}\d+([eE][-+]?\d+)?"),
+                    _is_grouped_or_date(text, mark),
+                )
+            ).as_py()
+        }
+
+    own = [shown(column) for column in columns]
+    marks = [each or set[str]().union(*own) for each in own]
+    return [min(each) if len(each) == 1 else None for each in marks]
+
+
+def is_ambiguous(cell: str) -> bool:
+    """Say whether a comma could be a decimal mark, or could part the thousands."""
+    return bool(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell.strip()))
+
+
+def is_text(cells: pa.Array) -> bool:
+    """Say whether a column is of text."""
+    return bool(cells.type == pa.string())
+
+
+def as_text(cells: pa.Array) -> pa.Array:
+    """Return any column as text, with "" for a null."""
+    try:
+        return cells.cast(pa.string()).fill_null("")
+    except pa.ArrowException:  # Lists, records and bytes.
+        return pa.array(
+            ["" if cell is None else str(cell) for cell in cells.to_pylist()], pa.string()
+        )
+
+
+def as_numpy(cells: pa.Array) -> Array:
+    """Return a column's values, without a copy if that is possible."""
+    return np.asarray(cells.to_numpy(zero_copy_only=False))
+
+
+def _cast(text: pa.Array) -> pa.Array:
+    return pc.utf8_ltrim(text, "+").cast(pa.float64())
+
+
+def _matches(text: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(text, f"^({pattern})$")
+
+
+def _is_grouped_or_date(text: pa.Array, mark: str) -> pa.Array:
+    return _matches(text, rf"[-+]?[1-9]\d{{0,2}}\{mark}\d{{3}}|.*\{mark}.*\{mark}.*")
+
+
+def _with_decimal_point(text: pa.Array, mark: str | None) -> pa.Array:
+    """Drop thousands' separators, and turn a decimal comma into a point."""
+    unsure = _matches(text, r"[-+]?[1-9]\d{0,2},\d{3}") if mark is None else False
+    for separator, point in ((",", r"\."), (r"\.", ","), (_GAP, "[.,]")):
+        # One group alone, as in 1,234, is a thousand only if the other sign is the decimal mark.
+        alone = separator == _GAP or mark == point[-1]
+        groups = rf"({separator}\d{{3}})"
+        tail = (
+            rf"{groups}+({point}\d*)?"
+            if alone
+            else rf"({groups}{{2,}}({point}\d*)?|{groups}{point}\d*)"
+        )
+        grouped = _matches(text, rf"[-+]?[1-9]\d{{0,2}}{tail}")
+        if pc.any(grouped).as_py():
+            bare = pc.replace_substring_regex(text, separator, "")
+            # Its own point, with a 0 after, so that no later turn takes it for a separator.
+            text = pc.if_else(
+                grouped, pc.replace_substring_regex(bare, r"[.,](\d{3})$", r".\10"), text
+            )
+    return pc.if_else(unsure, None, pc.replace_substring(text, ",", "."))

@@ -1,0 +1,59 @@
+"""Tell a file's format from its content."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from calkit._errors import InputError
+from calkit.files._delimited import DelimitedTable
+from calkit.files._json_lines import JsonLinesTable
+from calkit.files._parquet import ParquetTable
+from calkit.files._table import Table
+from calkit.files._text import TextFile
+from calkit.files._workbook import WorkbookTable
+
+STANDARD_INPUT = "-"
+
+
+@contextmanager
+def opened(names: Sequence[str], sheet: str | None) -> Iterator[Iterator[Table]]:
+    """Yield the tables, each opened when it is reached. A pipe is first copied to disk."""
+    seen = set()
+    for name in names:
+        if name != STANDARD_INPUT and (Path(name).is_dir() or not Path(name).exists()):
+            problem = "is a folder. List its files" if Path(name).is_dir() else "does not exist"
+            raise InputError(f"{name} {problem}.")
+        if (place := Path(name).resolve()) in seen:
+            raise InputError(f"{name} is listed twice, so its rows would count twice.")
+        seen.add(place)
+    with tempfile.TemporaryDirectory() as folder:
+        yield (_open(name, Path(folder, str(index)), sheet) for index, name in enumerate(names))
+
+
+def _open(name: str, spare: Path, sheet: str | None) -> Table:
+    path = Path(name)
+    if name == STANDARD_INPUT or not path.is_file():
+        with spare.open("wb") as copy:
+            if name == STANDARD_INPUT:
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+            else:
+                with path.open("rb") as pipe:
+                    shutil.copyfileobj(pipe, copy)
+        path, name = spare, "standard input" if name == STANDARD_INPUT else name
+    with path.open("rb") as stream:
+        start = stream.read(4)
+    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return WorkbookTable(path, name, sheet)
+    if sheet is not None:
+        raise InputError(f"{name} is not a workbook, so it has no sheet {sheet!r}.")
+    if start == b"PAR1":
+        return ParquetTable(path, name)
+    file = TextFile.open(path, name)
+    with file.reading() as (text, _):
+        first = "".join(text.read(4096).split())
+    if first.startswith("[{"):
+        raise InputError(f"{name} is one JSON list. Save it as JSON Lines: an object on each line.")
+    return JsonLinesTable(file) if first.startswith("{") else DelimitedTable(file)

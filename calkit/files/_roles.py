@@ -1,0 +1,225 @@
+"""Which columns hold the outcomes and the predictions. They are inferred only from one reading."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from calkit._errors import InputError
+from calkit._types import Array
+from calkit.files._labels import (
+    MISSING_LABEL,
+    Outcomes,
+    classes_named_by,
+    distinct_cells,
+    plain_label,
+)
+from calkit.files._numbers import decimal_marks, read_numbers
+from calkit.files._table import Table, listed
+
+_MOSTLY = 0.8  # A few bad cells must not hide a column. They get their own error later.
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Columns by name: first as the user gave them, then as `settled` finds them."""
+
+    label: str | None = None
+    probs: tuple[str, ...] = ()
+    by: str | None = None
+    weight: str | None = None
+    cluster: str | None = None
+    features: tuple[str, ...] = ()
+    pos_label: str | None = None
+    logits: bool = False
+    classes: tuple[str, ...] | None = None  # The label of each of `probs`, if they are classes.
+
+    def settled(self, table: Table) -> Self:
+        """Find the outcomes and the predictions."""
+        sample = _Sample(table)
+        label = None if self.label is None else table.find(self.label)
+        taken = {
+            table.find(name)
+            for name in (self.by, self.weight, self.cluster, *self.features)
+            if name is not None
+        }
+        probs = [table.find(name) for name in self.probs]
+        if len({*probs, label}) <= len(probs):
+            raise InputError("A column is named twice among --label and --prob.")
+        if not probs and not self.features:
+            probs = sample.predictions(taken | {label}, self.logits)
+        are_classes = sample.are_classes(probs) or (
+            self.logits and len(probs) > 2 and not sample.is_binary(label, self.pos_label)
+        )
+        if label is None:
+            free = [at for at in range(len(table.headers)) if at not in {*taken, *probs}]
+            many = are_classes and len(probs) > 2
+            fits = [
+                at
+                for at in free
+                if (sample.classes(probs, at) if many else sample.is_binary(at, self.pos_label))
+            ]
+            hint = (
+                ""
+                if many or self.pos_label
+                else " Labels other than 0/1, yes/no or true/false also need --pos-label."
+            )
+            label = _only(table, fits, "the outcomes", "--label", hint)
+        classes = None
+        if are_classes and len(probs) == 2:
+            probs = [sample.event_column(probs, self.pos_label)]
+        elif are_classes:
+            classes = sample.classes(probs, label)
+            if classes is None or self.pos_label is not None:
+                raise InputError(
+                    f"The columns {listed([table.headers[at] for at in probs])} are class "
+                    "probabilities. Their names must end in the labels of "
+                    f"{table.headers[label]!r}, "
+                    "or those must number them from 0; and --pos-label has no use."
+                )
+        names = tuple(table.headers[at] for at in probs)
+        return replace(
+            self,
+            label=table.headers[label],
+            probs=names,
+            classes=tuple(classes) if classes else None,
+        )
+
+    def describe(self) -> str:
+        """Say what each column was taken for."""
+        kind = "logits" if self.logits else "probabilities"
+        given = {
+            "outcomes": [self.label],
+            f"class {kind}" if self.classes else kind: self.probs,
+            "features": self.features,
+            "groups": [self.by],
+            "weights": [self.weight],
+            "clusters": [self.cluster],
+        }
+        named = {
+            role: [name for name in names if name is not None] for role, names in given.items()
+        }
+        event = "" if self.pos_label is None else f"; the event is {self.pos_label!r}"
+        return (
+            "; ".join(f"{role} in {listed(names, 10)}" for role, names in named.items() if names)
+            + event
+        )
+
+
+def prediction_columns(table: Table, logits: bool) -> list[str]:
+    """Return the one column, or the one set of class columns, that can be predictions."""
+    return [table.headers[at] for at in _Sample(table).predictions(set(), logits)]
+
+
+def rounding_allowed(classes: int) -> float:
+    """Return how far from 1 a row may sum, if each value was rounded to two decimals."""
+    return min(0.005 * classes, 0.05) + 1e-9
+
+
+class _Sample:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def predictions(self, taken: set[int | None], logits: bool) -> list[int]:
+        if logits:
+            raise InputError("Any column of numbers could be logits. Name it with --prob.")
+        shares = [
+            at
+            for at, values in enumerate(self._values)
+            if at not in taken and _mostly((values >= 0) & (values <= 1), self._given(at))
+        ]
+        # Of classes, some may be only 0 or 1 so far. Alone, such a column is more like a label.
+        fractions = [at for at in shares if ((self._values[at] > 0) & (self._values[at] < 1)).any()]
+        for columns in (fractions, shares):
+            if fractions and self.are_classes(columns):
+                return columns
+        hint = " Percentages need their % sign, and logits need --logits." * (not fractions)
+        return [
+            _only(
+                self._table,
+                fractions,
+                "the predictions",
+                "--prob",
+                hint or " Repeat it to compare models.",
+            )
+        ]
+
+    def are_classes(self, columns: list[int]) -> bool:
+        if len(columns) < 2:
+            return False
+        sums = np.sum([self._values[at] for at in columns], axis=0)
+        return _mostly(np.abs(sums - 1) <= rounding_allowed(len(columns)), np.isfinite(sums))
+
+    def is_binary(self, column: int | None, pos_label: str | None) -> bool:
+        if column is None:
+            return False
+        codes = Outcomes(pos_label).codes(self._table.sample[column])
+        return _mostly(codes >= 0, codes != MISSING_LABEL) and (
+            pos_label is None or bool((codes == 1).any())
+        )
+
+    def classes(self, columns: list[int], label: int) -> list[str] | None:
+        texts, positions = distinct_cells(self._table.sample[label])
+        counts = np.bincount(positions)
+        headers, numbered = (
+            [self._table.headers[at] for at in columns],
+            [str(k) for k in range(len(columns))],
+        )
+        # With all the labels, or else without the rarest, which may be mistakes.
+        for least in (
+            0,
+            np.sort(counts)[
+                np.searchsorted(np.sort(counts).cumsum(), 0.02 * counts.sum(), "right")
+            ],
+        ):
+            labels = {
+                plain_label(text)
+                for text, count in zip(texts, counts, strict=True)
+                if count >= least
+            } - {""}
+            found = classes_named_by(headers, labels) or (
+                numbered if labels <= set(numbered) else None
+            )
+            if labels and found:
+                return found
+        return None
+
+    def event_column(self, columns: list[int], pos_label: str | None) -> int:
+        headers = [self._table.headers[at] for at in columns]
+        for event in ["1", "yes", "true"] if pos_label is None else [plain_label(pos_label)]:
+            if found := classes_named_by(headers, {event}):
+                return columns[found.index(event)]
+        raise InputError(
+            f"{listed(headers)} sum to 1, so they are two classes'. Name the event's alone with "
+            "--prob."
+        )
+
+    @cached_property
+    def _values(self) -> list[Array]:
+        sample = self._table.sample
+        return [
+            read_numbers(cells, mark).values
+            for cells, mark in zip(sample, decimal_marks(sample), strict=True)
+        ]
+
+    def _given(self, column: int) -> Array:
+        cells: pa.Array = self._table.sample[column]
+        return ~read_numbers(cells, None).missing
+
+
+def _mostly(good: Array, given: Array) -> bool:
+    return bool(given.any() and good[given].mean() >= _MOSTLY)
+
+
+def _only(table: Table, found: list[int], role: str, option: str, hint: str) -> int:
+    if len(found) == 1:
+        return found[0]
+    if found:
+        problem = (
+            f"{len(found)} columns could be {role}: {listed([table.headers[at] for at in found])}"
+        )
+    else:
+        problem = f"no column looks like {role}, among {listed(table.headers)}"
+    raise InputError(f"In {table.name}, {problem}. Choose with {option}.{hint}")

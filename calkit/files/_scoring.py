@@ -1,0 +1,91 @@
+"""From files to a report: in memory while they are small, and else as a stream."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from calkit._frozen import FrozenMap
+from calkit._types import Array, WeightKind
+from calkit.files._reading import Reading, Rows
+from calkit.report._accumulator import Accumulator
+from calkit.report._compare import Comparison, compare
+from calkit.report._evaluate import evaluate
+
+MOST_CELLS_IN_MEMORY = 5_000_000
+
+
+def score(reading: Reading, weight_kind: WeightKind, progress: Callable[[float], object]) -> Any:
+    """Read the files; return the `Report` of one model, or the `Comparison` of several."""
+    roles = reading.roles
+    settings: dict[str, Any] = {
+        "input": "score" if roles.logits else "probability",
+        "weight_kind": weight_kind,
+    }
+    is_comparison = roles.classes is None and len(roles.probs) > 1
+    if roles.classes is not None:
+        settings["classes"] = (
+            [*map(int, roles.classes)]
+            if roles.classes == tuple(map(str, range(len(roles.classes))))
+            else roles.classes
+        )
+    can_stream, held, stream = not is_comparison and roles.cluster is None, list[Rows](), None
+    for rows in reading.batches(progress):
+        held.append(rows)
+        if can_stream and (
+            stream or sum(part.predictions.size for part in held) > MOST_CELLS_IN_MEMORY
+        ):
+            stream = stream or Accumulator(**settings)
+            while held:
+                part = held.pop()
+                stream.update(
+                    part.y,
+                    part.predictions,
+                    by=_group_names(reading, part),
+                    sample_weight=part.weights,
+                )
+    if stream is not None:
+        return with_origin(stream.report(), reading)
+    rows = Rows.joined(held)
+    settings |= {
+        "by": _group_names(reading, rows),
+        "sample_weight": rows.weights,
+        "cluster": rows.clusters,
+    }
+    if is_comparison:
+        return with_origin(
+            compare(rows.y, dict(zip(roles.probs, rows.predictions.T, strict=True)), **settings),
+            reading,
+        )
+    return with_origin(evaluate(rows.y, rows.predictions, **settings), reading)
+
+
+def with_origin(result: Any, reading: Reading, *notes: str) -> Any:
+    """Record how the files were read, and put groups like 2 and 10 in their natural order."""
+    if isinstance(result, Comparison):
+        return replace(
+            result,
+            reports=FrozenMap(
+                {k: with_origin(v, reading, *notes) for k, v in result.reports.items()}
+            ),
+        )
+    names = sorted(result.groups, key=_natural)
+    return replace(
+        result,
+        origin=(*reading.notes(), *notes),
+        dropped=reading.dropped,
+        groups=FrozenMap({name: result.groups[name] for name in names}),
+        group_table=FrozenMap({name: result.group_table[name] for name in names}),
+    )
+
+
+def _group_names(reading: Reading, rows: Rows) -> Array | None:
+    return None if rows.by is None else np.array(list(reading.groups), dtype=object)[rows.by]
+
+
+def _natural(name: str) -> list[str]:
+    return [
+        part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name.casefold())
+    ]

@@ -1,0 +1,176 @@
+"""Turn a batch's cells into values, or say which cell cannot be read."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from calkit._errors import InputError
+from calkit._types import Array
+from calkit.files._labels import MISSING_LABEL, Outcomes, distinct_cells
+from calkit.files._numbers import as_text, decimal_marks, is_ambiguous, read_numbers
+from calkit.files._roles import Roles, rounding_allowed
+from calkit.files._table import Batch, Table, listed
+
+_BOUNDS = {"probability": (0, 1), "weight": (0, 1e100), "number": (-1.7e308, 1.7e308)}
+_WANTED = {
+    "probability": "not from 0 to 1. Percentages need their % sign, and logits need --logits",
+    "weight": "not a weight of 0 or more",
+    "number": "not a finite number",
+}
+
+
+@dataclass
+class Values:
+    """The columns of one batch, and which rows have a bad cell."""
+
+    table: Table
+    batch: Batch
+    marks: Mapping[int, str | None]
+    bad: Array | None = None
+    _first: tuple[int, Callable[[], str]] | None = field(default=None, repr=False)
+
+    def numbers(self, name: str, kind: str, *, may_be_missing: bool = False) -> Array:
+        """Read a "probability", a "weight" or any "number"."""
+        at, (low, high) = self.table.find(name), _BOUNDS[kind]
+        found = read_numbers(
+            self.batch.columns[at],
+            "," if kind == "probability" and self.marks[at] is None else self.marks[at],
+        )
+        values = found.values
+        if not (float(values.min()) >= low and float(values.max()) <= high):
+            wide, missing = values.astype(np.float64), found.missing
+
+            def problem(row: int, cell: str) -> str:
+                if missing[row]:
+                    return "the value is missing"
+                if is_ambiguous(cell) and np.isnan(values[row]):
+                    return (
+                        f"the comma in {cell!r} may be a decimal mark, or part thousands. Write it "
+                        "without"
+                    )
+                return (
+                    f"{cell!r:.60} is {'not a number' if np.isnan(values[row]) else _WANTED[kind]}"
+                )
+
+            self._mark(~((wide >= low) & (wide <= high)) & ~(missing & may_be_missing), at, problem)
+        return values
+
+    def class_probabilities(self, names: tuple[str, ...]) -> Array:
+        """Read a matrix, and undo the rounding of rows that nearly sum to 1."""
+        matrix = np.column_stack([self.numbers(name, "probability") for name in names])
+        sums = matrix.sum(axis=1, dtype=np.float64)
+        gaps = np.abs(sums - 1)
+        far = gaps > rounding_allowed(len(names))
+        self._mark(
+            far,
+            self.table.find(names[0]),
+            lambda row, _: f"the classes' probabilities sum to {sums[row]:.4g}",
+        )
+        matrix /= np.where((gaps > 1e-6) & ~far, sums, 1)[:, None]
+        return matrix
+
+    def labels(self, name: str, outcomes: Outcomes) -> Array:
+        """Read the outcomes' codes."""
+        at = self.table.find(name)
+        codes = outcomes.codes(self.batch.columns[at])
+
+        def problem(row: int, cell: str) -> str:
+            if codes[row] == MISSING_LABEL:
+                return "the outcome is missing"
+            if outcomes.classes is not None:
+                return f"{cell!r:.60} is not one of the classes, {listed(outcomes.classes, 8)}"
+            if outcomes.pos_label is not None:
+                return f"{cell!r:.60} is neither {outcomes.pos_label!r} nor {outcomes.other!r}"
+            return (
+                f"{cell!r:.60} is not 0/1, yes/no or true/false. For other labels, name the event "
+                "with --pos-label"
+            )
+
+        if codes.min() < 0:
+            self._mark(codes < 0, at, problem)
+        return codes
+
+    def names(self, name: str, known: dict[str, int]) -> Array:
+        """Read a column of groups as numbers, adding new names to `known`."""
+        at = self.table.find(name)
+        texts, positions = distinct_cells(self.batch.columns[at])
+        codes = np.array(
+            [known.setdefault(text.strip(), len(known)) if text.strip() else -1 for text in texts]
+        )[positions]
+        self._mark(codes < 0, at, lambda *_: "the value is missing")
+        return np.asarray(codes)
+
+    def features(self, names: tuple[str, ...], texts: set[str]) -> pa.Table:
+        """Read a network's inputs, any of which may be missing."""
+
+        def text(name: str) -> pa.Array:
+            cells = pc.utf8_trim_whitespace(as_text(self.batch.columns[self.table.find(name)]))
+            return pc.if_else(pc.equal(cells, ""), None, cells)
+
+        return pa.table(
+            {
+                n: text(n)
+                if n in texts
+                else self.numbers(n, "number", may_be_missing=True).astype(np.float64)
+                for n in names
+            }
+        )
+
+    def predictions(self, roles: Roles) -> Array:
+        """Read the models' or the classes' columns, as (rows, columns)."""
+        if roles.classes and not roles.logits:
+            return self.class_probabilities(roles.probs)
+        columns = [
+            self.numbers(name, "number" if roles.logits else "probability") for name in roles.probs
+        ]
+        return (
+            columns[0][:, None]
+            if len(columns) == 1
+            else np.column_stack(columns or [np.empty((len(self.batch), 0))])
+        )
+
+    def first_fault(self) -> str | None:
+        """Say where the first bad cell is, and what is wrong with it."""
+        return self._first and self._first[1]()
+
+    def refuse_faults(self, option: str) -> None:
+        """Raise for the first bad cell, if there is one."""
+        if fault := self.first_fault():
+            raise InputError(f"{fault}. To go on without such rows, pass {option}.")
+
+    def _mark(self, bad: Array, at: int, problem: Callable[[int, str], str]) -> None:
+        if not bad.any():
+            return
+        self.bad, row = bad if self.bad is None else self.bad | bad, int(bad.argmax())
+
+        def message() -> str:
+            cell = as_text(self.batch.columns[at][row : row + 1])[0].as_py()
+            return (
+                f"{self.table.name}, {self.batch.place(row)}, column "
+                f"{self.table.headers[at]!r:.60}: {problem(row, cell)}"
+            )
+
+        if self._first is None or row < self._first[0]:
+            self._first = row, message
+
+
+def values_of(table: Table, positions: list[int], *, skip_broken: bool) -> Iterator[Values]:
+    """Yield each batch of some columns, ready to be read."""
+    marks = dict(enumerate(decimal_marks(table.sample)))
+    for batch in table.batches(positions, skip_broken=skip_broken):
+        yield Values(table, batch, marks)
+
+
+def text_features(table: Table, names: tuple[str, ...]) -> set[str]:
+    """Return those that are categories: mostly not numbers, or codes like 007."""
+
+    def is_category(cells: pa.Array) -> bool:
+        found = read_numbers(cells, ".")
+        given = ~found.missing
+        is_code = pc.any(pc.match_substring_regex(as_text(cells), r"^\s*0\d+\s*$")).as_py()
+        return bool(is_code or (given.any() and np.isnan(found.values[given]).mean() > 0.5))
+
+    return {name for name in names if is_category(table.sample[table.find(name)])}

@@ -1,0 +1,236 @@
+import csv
+import datetime
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from python_calamine import CalamineWorkbook
+from scipy.special import logit, softmax
+
+import calkit
+from calkit import metrics
+from calkit.calibrators import Platt
+from calkit.cli._options import Method
+from calkit.files import _scoring
+from tests.calibrators.methods import distorted
+from tests.cli.running import refusal, reported, run
+from tests.data import calibrated, many_classes
+
+P, Y = distorted(1200)
+FRAME = pd.DataFrame(
+    {"y": Y, "p": P, "site": np.arange(1200) % 3 * 5, "w": 2 + np.arange(1200) % 4}
+)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    FRAME.to_csv("a.csv", index=False)
+    Platt().fit(P, Y).save("platt.json")
+
+
+def test_a_report_equals_the_librarys():
+    found = reported("a.csv", "--by", "site", "--weight", "w")
+    expected = calkit.evaluate(Y, P, by=FRAME.site, sample_weight=FRAME.w).to_dict()
+    assert found["metrics"] == expected["metrics"]
+    assert [group["name"] for group in found["groups"]] == ["0", "5", "10"]
+    assert found["groups"][2]["oe"] == expected["groups"][2]["oe"]
+    assert "outcomes in 'y'; probabilities in 'p'" in run("report", "a.csv").stderr
+
+
+def test_many_files_and_standard_input():
+    FRAME[:500].to_parquet("b.parquet")
+    rest = (
+        FRAME[500:][["p", "y"]].rename(columns=str.upper).to_csv(index=False, sep=";", decimal=",")
+    )
+    assert reported("b.parquet", "-", stdin=rest)["metrics"] == reported("a.csv")["metrics"]
+
+
+def test_a_large_file_streams(monkeypatch):
+    exact = reported("a.csv", "--by", "site")
+    monkeypatch.setattr(_scoring, "MOST_CELLS_IN_MEMORY", 100)
+    streamed = reported("a.csv", "--by", "site")
+    assert (exact["approximate"], streamed["approximate"]) == (False, True)
+    assert streamed["groups"][1]["oe"]["value"] == approx(exact["groups"][1]["oe"]["value"])
+
+
+def test_models_are_compared_and_logits_declared():
+    FRAME.assign(z=logit(P), half=logit(P) / 2).to_csv("z.csv")
+    found = reported("z.csv", "--logits", "--prob", "z", "--prob", "half", "--by", "site")
+    assert found["reports"]["z"]["metrics"]["brier"]["value"] == approx(metrics.brier(Y, P))
+    assert (found["differences"][0]["first"], len(found["reports"]["half"]["groups"])) == (
+        "half",
+        3,
+    )
+
+
+def test_dropped_rows_are_counted_in_the_report():
+    FRAME.assign(p=FRAME.p.mask(FRAME.index < 3)).to_csv("gaps.csv", index=False)
+    assert "line 2, column 'p'" in refusal("report", "gaps.csv", "-o", "r.html")
+    assert not Path("r.html").exists()
+    assert "(3 more dropped)" in run("report", "gaps.csv", "--drop-bad-rows", "-o", "r.html").stdout
+    assert "Dropped 3 unreadable rows" in Path("r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("ending", "start"),
+    [
+        ("json", b"{"),
+        ("png", b"\x89PNG"),
+        ("svg", b"<?xml"),
+        ("pdf", b"%PDF"),
+        ("HTML", b"<!doctype"),
+    ],
+)
+def test_each_output_format(ending, start):
+    assert run("report", "a.csv", "-o", f"r.{ending}").exit_code == 0
+    assert Path(f"r.{ending}").read_bytes().startswith(start)
+
+
+def test_the_gates_exit_codes():
+    for name, rows in {"good.csv": 20_000, "few.csv": 40}.items():
+        pd.DataFrame(dict(zip("yp", calibrated(rows), strict=True))).to_csv(name, index=False)
+    assert [
+        run("check", name).exit_code for name in ("good.csv", "a.csv", "few.csv", "none.csv")
+    ] == [0, 1, 3, 2]
+    strict = run("check", "good.csv", "--min-auroc", 0.9, "--json")
+    assert (strict.exit_code, json.loads(strict.stdout)["status"]) == (1, "fail")
+    assert "group '10': Fail." in run("check", "a.csv", "--by", "site").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("report .", "is a folder"),
+        ("report a.csv a.csv", "listed twice"),
+        ("report a.csv --prob q", "has no column 'q'. It has 'y', 'p'"),
+        ("report a.csv --label p --prob p", "named twice"),
+        ("report a.csv -o r.docx", "must end in one of .html"),
+        ("report a.csv -o no/r.html", "folder does not exist"),
+        ("check a.csv --oe 2 1", "--oe is"),
+        ("fit a.csv -o a.csv", "already an input"),
+        ("fit a.csv -o c.json --feature w", "--method calnet"),
+        ("apply platt.json a.csv -o ./a.csv", "already an input"),
+        ("apply a.csv a.csv -o b.csv", "not a calkit calibrator"),
+        ("apply platt.json a.csv -o b.csv --column P", "already has a column"),
+    ],
+)
+def test_bad_input_exits_2_with_one_line(arguments, message):
+    assert message in refusal(*arguments.split())
+
+
+@pytest.mark.parametrize("method", Method)
+def test_every_method_is_fitted_and_applied(method):
+    FRAME[:200].to_csv("small.csv", index=False)
+    fitted = run("fit", "small.csv", "--method", method, "-o", "c.json")
+    assert (fitted.exit_code, "After: log loss" in fitted.stdout) == (0, True)
+    assert run("apply", "c.json", "a.csv", "-o", "b.csv").exit_code == 0
+    added = pd.read_csv("b.csv").calibrated
+    assert added.tolist() == approx(calkit.load("c.json").calibrate(P[:, None]).tolist())
+    assert metrics.log_loss(Y, added) < metrics.log_loss(Y, P)
+
+
+def test_the_effect_of_a_fit_is_measured_on_held_out_rows():
+    rng = np.random.default_rng(0)
+    pd.DataFrame({"y": rng.integers(2, size=200), "p": rng.random(200)}).to_csv(
+        "noise.csv", index=False
+    )
+    run("fit", "noise.csv", "--method", "isotonic", "-o", "c.json", "--report", "effect.json")
+    after, noise = (
+        json.loads(Path("effect.json").read_text())["reports"]["after"],
+        pd.read_csv("noise.csv"),
+    )
+    assert after["metrics"]["brier"]["value"] > 0.01 - calkit.load("c.json").score(noise.p, noise.y)
+
+
+def test_cal_net_on_features():
+    table = FRAME.assign(code=np.where(Y, "007", "7"), p=FRAME.p.mask(FRAME.index == 5))
+    table.to_csv("f.csv", index=False)
+    arguments = ("--method", "calnet", "--feature", "p", "--feature", "code", "-o", "c.json")
+    table[:40].to_csv("few.csv", index=False)
+    assert run("fit", "few.csv", *arguments).exit_code == 0
+    assert run("apply", "c.json", "f.csv", "-o", "b.parquet").exit_code == 0
+    assert metrics.auroc(Y, pd.read_parquet("b.parquet").calibrated) > 0.99
+
+
+def test_many_classes():
+    y, z = many_classes(600, 3)
+    table = pd.DataFrame(softmax(2 * z, axis=1), columns=["p_owl", "p_ant", "p_bee"])
+    table.assign(animal=np.array(["Owl", "Ant", "Bee"])[y]).to_csv("m.csv", index=False)
+    assert reported("m.csv", "-o", "m.html")["metrics"]["brier"]["value"] == approx(
+        metrics.brier(y, table)
+    )
+    run("fit", "m.csv", "-o", "c.json")
+    table.sort_index(axis=1).to_csv("sorted.csv", index=False)
+    run("apply", "c.json", "sorted.csv", "-o", "b.csv")
+    assert np.abs(pd.read_csv("b.csv").calibrated_owl - softmax(z, axis=1)[:, 0]).mean() < 0.03
+
+
+TEXTS = ["007", "=1+1", "@x", "-5", "1e5", 'a "b"; c\nd', "é", " x ", "http://a"]
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet", "xlsx"])
+def test_other_columns_come_through_and_never_as_formulas(ending):
+    source = pd.DataFrame({"id": TEXTS, "p": 0.25})
+    source.to_csv("in.csv", index=False, sep=";", decimal=",", encoding="cp1252")
+    result = run("apply", "platt.json", "in.csv", "-o", out := f"out.{ending}")
+    readers = {
+        "csv": lambda: list(
+            csv.reader(Path(out).read_text("cp1252").splitlines(True), delimiter=";")
+        )[1:],
+        "jsonl": lambda: [
+            list(json.loads(line).values()) for line in Path(out).read_text("utf-8").splitlines()
+        ],
+        "parquet": lambda: pd.read_parquet(out).to_numpy().tolist(),
+        "xlsx": lambda: CalamineWorkbook.from_path(out).get_sheet_by_index(0).to_python()[1:],
+    }
+    ids, scores, added = zip(*readers[ending](), strict=True)
+    assert list(ids) == ["'" * (ending == "csv" and text[0] in "=@") + text for text in TEXTS]
+    assert ("apostrophe" in result.stderr) == (ending == "csv")
+    assert set(scores) == {"0,25"}
+    assert float(str(added[0]).replace(",", ".")) == approx(Platt().fit(P, Y).calibrate([0.25])[0])
+
+
+def test_typed_cells_keep_their_types():
+    table = pd.DataFrame(
+        {"day": [datetime.date(2020, 1, 2)], "n": [7], "big": [2**60], "p": np.float32([0.5])}
+    )
+    table.to_parquet("in.parquet")
+    for source, out in (
+        ("in.parquet", "b.parquet"),
+        ("in.parquet", "b.xlsx"),
+        ("b.xlsx", "c.xlsx"),
+    ):
+        assert (
+            run("apply", "platt.json", source, "--prob", "p", "--column", out, "-o", out).exit_code
+            == 0
+        )
+    pd.testing.assert_frame_equal(pd.read_parquet("b.parquet").iloc[:, :4], table)
+    cells = CalamineWorkbook.from_path("c.xlsx").get_sheet_by_index(0).to_python()[1]
+    assert cells[:4] == [datetime.date(2020, 1, 2), 7, str(2**60), 0.5]
+
+
+@pytest.mark.parametrize("out", ["old.csv", "old.xlsx", "old.parquet"])
+def test_a_failed_apply_leaves_the_old_output(out):
+    Path("in.csv").write_text("p\n0.2\n0.3\nNA\n0.4\n")
+    Path(out).write_text("old")
+    before = sorted(Path().iterdir())
+    assert "line 4" in refusal("apply", "platt.json", "in.csv", "-o", out)
+    assert (Path(out).read_text(), sorted(Path().iterdir())) == ("old", before)
+    assert (
+        "empty in 1 rows"
+        in run("apply", "platt.json", "in.csv", "-o", out, "--allow-missing").stderr
+    )
+
+
+def test_help_loads_nothing_heavy():
+    script = (
+        "import sys, calkit.cli._app; print({'numpy', 'pyarrow', 'numba'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"set()"
+    assert b"report" in subprocess.check_output([sys.executable, "-m", "calkit", "--help"])
