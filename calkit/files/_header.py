@@ -48,7 +48,10 @@ def find_header(rows: Sequence[Sequence[str]]) -> int | None:
         )
         numbers = [cell for cell in own if _IS_NUMBER(cell)]
         has_fraction = not all(cell.isdigit() for cell in numbers)
-        leads_to_data = any(_IS_NUMBER(cell) or cell.casefold() in MISSING for cell in below)
+        is_data = [bool(_IS_NUMBER(cell)) or cell.casefold() in MISSING for cell in below]
+        # A title like "Exported,2024" has a number too, so such a row must lead to clean data.
+        leads_to_data = all(is_data) and len(after) >= len(row) and (not numbers or any(below))
+        leads_to_data |= not numbers and any(map(_IS_NUMBER, below))
         if has_fraction and len(numbers) == len(own) and all(map(_IS_NUMBER, below)):
             return None  # The data has begun.
         is_named = all(cell or column == 0 for column, cell in zip(numeric, own, strict=True))

@@ -8,11 +8,12 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from calkit._errors import InputError
+from calkit._errors import InputError, warn
+from collections import Counter
 from calkit._types import Array
 from calkit.files._labels import Outcomes
 from calkit.files._roles import Roles
-from calkit.files._table import Table
+from calkit.files._table import Table, folded, listed
 from calkit.files._values import Values, text_features, values_of
 
 MOST_GROUPS = 1000
@@ -85,6 +86,9 @@ class Reading:
             self.dropped += table.broken_rows
         if not any_rows:
             raise InputError(f"No row can be used. The first: {self._first_dropped}.")
+        spellings = Counter(map(folded, self.groups))
+        if alike := [name for name in self.groups if spellings[folded(name)] > 1]:
+            warn(f"The groups {listed(alike, 4)} differ only in case or spaces, and are kept apart.")
         if roles.pos_label is not None and not any_events:
             raise InputError(
                 f"No row of {roles.label!r} is {roles.pos_label!r}. Check --pos-label."

@@ -126,7 +126,7 @@ def test_bad_input_exits_2_with_one_line(arguments, message):
 
 @pytest.mark.parametrize("method", Method)
 def test_every_method_is_fitted_and_applied(method):
-    FRAME[:200].to_csv("small.csv", index=False)
+    FRAME[:400].to_csv("small.csv", index=False)
     fitted = run("fit", "small.csv", "--method", method, "-o", "c.json")
     assert (fitted.exit_code, "After: log loss" in fitted.stdout) == (0, True)
     assert run("apply", "c.json", "a.csv", "-o", "b.csv").exit_code == 0

@@ -224,6 +224,11 @@ def test_too_many_groups_and_an_unclear_weight(path):
         read(path, "y;p;w\n1;1;1,234\n0;0;2\n", label="y", probs=("p",), weight="w")
 
 
+def test_groups_spelt_two_ways_get_a_warning(path):
+    with pytest.warns(UserWarning, match="'NA', 'na' differ only in case"):
+        read(path, CLEAN + "1,0.2,na\n", by="site")
+
+
 def test_named_labels(path):
     assert read(path, spelt("ok", " Fraud"), pos_label="fraud")[0].y.tolist() == Y
     with pytest.raises(InputError, match="'unsure' is neither 'fraud' nor 'ok'"):
