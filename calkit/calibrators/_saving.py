@@ -2,7 +2,7 @@
 
 import importlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import is_dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -21,9 +21,18 @@ _FILE = Format("calibrator", version=1, indent=1)
 _FIT_ONLY = {"cv", "random_state"}
 
 
-def save(calibrator: "Calibrator", path: str | os.PathLike[str]) -> None:
-    """Write a fitted calibrator."""
-    _FILE.write(path, _describe(calibrator))
+def save(
+    calibrator: "Calibrator", path: str | os.PathLike[str], columns: Sequence[str] = ()
+) -> None:
+    """Write a fitted calibrator, and the names of a file's columns that it was fitted on."""
+    _FILE.write(path, _describe(calibrator) | ({"columns": list(columns)} if columns else {}))
+
+
+def saved_columns(path: str | os.PathLike[str]) -> tuple[str, ...]:
+    """Read those names."""
+    return tuple(
+        _FILE.read(path, lambda saved: _fields.each(_fields.text, saved.get("columns", [])))
+    )
 
 
 def load(path: str | os.PathLike[str]) -> "Calibrator":

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -103,11 +103,13 @@ def check(
     With several models or subgroups, the worst result decides.
     """
     with plain_errors():
-        from calkit._inputs.options import read_limits
+        from calkit._inputs.options import read_limits, read_share
 
         tolerances: dict[str, Any] = {"oe": oe, "slope": slope} | (
             {} if min_auroc is None else {"auroc": (min_auroc, None)}
         )
+        if min_auroc is not None:
+            read_share(min_auroc, "--min-auroc", 0.7)
         for name, pair in tolerances.items():
             read_limits(pair, f"--{name}")
         columns = {
@@ -168,6 +170,7 @@ def fit(
 ) -> None:
     """Fit a calibrator, show its effect on held-out rows, and save it."""
     with plain_errors():
+        from calkit.calibrators import _saving
         from calkit.files import _opening, _reading, _repairing, _roles
         from calkit.report._saving import format_of
 
@@ -180,11 +183,11 @@ def fit(
         with _opening.opened(files, sheet) as tables, progress_bar(len(files)) as progress:
             reading = _reading.Reading(tables, roles, drop_bad_rows=drop_bad_rows)
             calibrator, reports, comparison = _repairing.fit(
-                reading, method.name, "counts" if counts else "sampling", progress
+                reading, method.name, _weight_kind(counts, weight), progress
             )
         if saved_report is not None:
             (comparison or reports["after"]).save(saved_report)
-        calibrator.save(output)
+        _saving.save(calibrator, output, reading.roles.probs)
         say("\n".join(reading.notes()), aside=True)
         say("On held-out rows (five-fold cross-validation):\n")
         for name, each in reports.items():
@@ -229,16 +232,17 @@ def apply(
 ) -> None:
     """Copy a table, with a column of calibrated probabilities added."""
     with plain_errors():
+        from calkit.calibrators._saving import saved_columns
         from calkit.files import _opening, _repairing, _writing
 
         check_outputs([output], [calibrator, file])
         _writing.writer_for(output)
-        loaded = calkit.load(calibrator)
+        loaded, probs = calkit.load(calibrator), tuple(prob or saved_columns(calibrator))
         with _opening.opened([file], sheet) as tables, progress_bar(1) as progress:
             account = _repairing.apply(
                 loaded,
                 next(tables),
-                tuple(prob or ()),
+                probs,
                 column,
                 output,
                 allow_missing=allow_missing,
@@ -261,16 +265,21 @@ def _scored(
     check_outputs([output], files)
     if output is not None:
         format_of(output)
-    if counts and roles["weight"] is None:
-        raise InputError("--counts says what the weights are. Name their column with --weight.")
+    weight_kind = _weight_kind(counts, roles["weight"])
     with _opening.opened(files, sheet) as tables, progress_bar(len(files)) as progress:
         reading = _reading.Reading(tables, _roles.Roles(**roles), drop_bad_rows=drop_bad_rows)
-        result = _scoring.score(reading, "counts" if counts else "sampling", progress)
+        result = _scoring.score(reading, weight_kind, progress)
     say("\n".join(reading.notes()), aside=True)
     if output is not None:
         result.save(output)
         say(f"Saved {output}.", aside=True)
     return result
+
+
+def _weight_kind(counts: bool, weight: str | None) -> Literal["counts", "sampling"]:
+    if counts and weight is None:
+        raise InputError("--counts says what the weights are. Name their column with --weight.")
+    return "counts" if counts else "sampling"
 
 
 def _checks_as_json(checks: "dict[tuple[Any, Any], Check]", status: str) -> str:

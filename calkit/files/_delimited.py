@@ -34,7 +34,7 @@ class DelimitedTable(Table):
 
     def batches(self, positions: Sequence[int], *, skip_broken: bool = False) -> Iterator[Batch]:
         """Yield the columns as text."""
-        self.broken_rows, done = 0, 0
+        self.broken_rows = self.blank_rows = done = 0
         names = [str(at) for at in range(len(self.headers))]
         with self.file.reading() as (text, raw):
             for _ in islice(
@@ -47,7 +47,9 @@ class DelimitedTable(Table):
                         pc.any(pc.match_substring_regex(c, "[\r\n]")).as_py() for c in part.columns
                     ):
                         _ = self._quotes_are_closed
-                    kept = _filled_rows(part)
+                    # In a lone column, an empty cell is a missing value.
+                    kept = _filled_rows(part) if len(names) > 1 else np.arange(len(part))
+                    self.blank_rows += len(part) - len(kept)
                     if len(kept):
                         columns = {
                             at: part[at] if len(kept) == len(part) else part[at].take(kept)
@@ -59,6 +61,10 @@ class DelimitedTable(Table):
                 raise self._explained(error) from None
         if self.broken_rows:
             _ = self._quotes_are_closed  # Or one broken row could be many.
+
+    def check_copyable(self) -> None:
+        """Raise for a cell like `"Big" Joe`, which would lose its quotes."""
+        _ = self.file.has_quotes and self._quotes_are_closed
 
     def _split(
         self, text: IO[str], names: list[str], skip_broken: bool
@@ -90,12 +96,14 @@ class DelimitedTable(Table):
             reader, line = csv.reader(text, delimiter=self.dialect.separator, strict=strict), 1
             try:
                 for index, row in enumerate(reader):
-                    if index >= self.dialect.skipped and not is_blank(row):
+                    if index >= self.dialect.skipped and (
+                        len(row) == 1 == len(self.headers) or not is_blank(row)
+                    ):
                         yield line, row
                     line = reader.line_num + 1
             except csv.Error:
                 raise InputError(
-                    f"{self.name}, line {line:,}: a quote is not closed, or a cell is too long."
+                    f"{self.name}, line {line:,}: a quote is not closed, or text follows it."
                 ) from None
 
     @cached_property
@@ -116,7 +124,7 @@ class DelimitedTable(Table):
                 )
                 return InputError(
                     f"{self.name}, line {line:,}: it has {len(row)} cells, and the header has "
-                    f"{len(self.headers)}.{hint} Mend the line, or pass --drop-bad-rows."
+                    f"{len(self.headers)}.{hint} Mend or delete the line."
                 )
         return InputError(f"{self.name} cannot be read: {error}")
 

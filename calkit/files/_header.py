@@ -10,11 +10,15 @@ from itertools import islice, pairwise
 
 from calkit._errors import InputError
 from calkit.files._numbers import MISSING, NUMBER
+from calkit.files._table import NoRowsError
+from calkit.files._text import LONGEST_LINE
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # The surest first.
-MOST_TITLE_ROWS = 50
+MOST_TITLE_ROWS, _MOST_FACTS = 50, 5
 _SNIFFED_ROWS, _SNIFFED_COLUMNS = 300, 40
 _IS_NUMBER = re.compile(NUMBER, re.IGNORECASE).fullmatch
+
+csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
 
 @dataclass(frozen=True)
@@ -27,9 +31,10 @@ class Dialect:
 
 
 def find_header(rows: Sequence[Sequence[str]]) -> int | None:
-    """Return the first row that names the columns of numbers, and is followed by numbers.
+    """Return the row that names the columns of numbers, and is followed by numbers.
 
-    Taking the first makes any mistake loud: the rows after it are then refused, not skipped.
+    Of several it is the first, unless what lies between them is plainly no run of data: a later
+    one may be a header repeated, or a bad row, and the rows above it must not be skipped.
     """
     filled = [
         (at, [cell.strip() for cell in row]) for at, row in enumerate(rows) if not is_blank(row)
@@ -41,25 +46,45 @@ def find_header(rows: Sequence[Sequence[str]]) -> int | None:
         for column in range(width)
         if _mostly_numbers([row[column] for row in late if len(row) > column])
     ]
+    found, clean_rows = None, 0
     for (at, row), (_, after) in islice(pairwise(filled), MOST_TITLE_ROWS):
-        own, below = (
-            [cells[k] if k < len(cells) else "" for k in numeric]
-            for cells in (_aligned(row, after), after)
-        )
-        numbers = [cell for cell in own if _IS_NUMBER(cell)]
-        has_fraction = not all(cell.isdigit() for cell in numbers)
-        is_data = [bool(_IS_NUMBER(cell)) or cell.casefold() in MISSING for cell in below]
-        # A title like "Exported,2024" has a number too, so such a row must lead to clean data.
-        leads_to_data = all(is_data) and len(after) >= len(row) and (not numbers or any(below))
-        leads_to_data |= not numbers and any(map(_IS_NUMBER, below))
-        if has_fraction and len(numbers) == len(own) and all(map(_IS_NUMBER, below)):
-            return None  # The data has begun.
-        is_named = all(cell or column == 0 for column, cell in zip(numeric, own, strict=True))
-        has_words = any(own) and (len(numbers) < sum(map(bool, own)) or _numbers_classes(numbers))
-        is_wide = sum(map(bool, row)) >= min(2, sum(map(bool, after)))
-        if is_named and has_words and is_wide and leads_to_data and not has_fraction:
-            return at
-    return None
+        own = _cells(_aligned(row, after), numeric)
+        if not _is_header(row, own, after, _cells(after, numeric)):
+            clean_rows += any(own) and all(map(_is_value, own)) and len(row) >= width
+        elif (found is None and not clean_rows) or (
+            clean_rows <= _MOST_FACTS
+            and (not clean_rows or is_blank(rows[at - 1]))
+            and _has_only_names(own)
+            and (found is None or rows[found] != rows[at])
+        ):
+            found, clean_rows = at, 0
+    return found
+
+
+def _is_header(row: list[str], own: list[str], after: list[str], below: list[str]) -> bool:
+    """Judge a row and the next, given the cells of each in the columns of numbers."""
+    named, numbers = sum(map(bool, own)), [cell for cell in own if _IS_NUMBER(cell)]
+    has_words = not all(map(_is_value, own)) or (
+        _numbers_classes(numbers) and len(numbers) < len(row)
+    )
+    is_wide = 2 * named >= len(own) and sum(map(bool, row)) >= min(2, sum(map(bool, after)))
+    is_clean = all(map(_is_value, below)) and len(after) >= len(row)
+    # A title like "Exported,2024" has a number too, so such a row must lead to clean data.
+    leads_to_data = is_clean and any(below) if numbers else is_clean or any(map(_IS_NUMBER, below))
+    return has_words and is_wide and leads_to_data and all(cell.isdigit() for cell in numbers)
+
+
+def _has_only_names(cells: list[str]) -> bool:
+    numbers = [cell for cell in cells if _IS_NUMBER(cell)]
+    return not numbers or _numbers_classes(numbers)
+
+
+def _cells(row: list[str], columns: list[int]) -> list[str]:
+    return [row[column] if column < len(row) else "" for column in columns]
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_IS_NUMBER(cell)) or cell.casefold() in MISSING
 
 
 def find_dialect(text: str, name: str) -> Dialect:
@@ -94,12 +119,11 @@ def find_dialect(text: str, name: str) -> Dialect:
                 )
             )
     if not readings:
-        problem = (
-            "is empty" if not text.strip() else "has no header row with rows of numbers below it"
-        )
+        if len(text.strip().splitlines()) <= 1:
+            raise NoRowsError(f"{name} is empty, or has only a header.")
         raise InputError(
-            f"{name} {problem}. Name the columns in a row above the data, and separate them with "
-            "commas, semicolons or tabs."
+            f"{name} has no header row with rows of numbers below it. Name the columns in a row "
+            "above the data, and separate them with commas, semicolons or tabs."
         )
     return max(readings, key=lambda reading: reading[0])[1]
 
@@ -123,6 +147,6 @@ def _mostly_numbers(cells: list[str]) -> bool:
 
 def _numbers_classes(cells: list[str]) -> bool:
     """Say whether these are headers like 0, 1, 2."""
-    return len(cells) > 2 and any(
+    return len(cells) > 1 and any(
         cells == [str(k + first) for k in range(len(cells))] for first in (0, 1)
     )

@@ -34,8 +34,7 @@ class JsonLinesTable(Table):
             broken = [line for line, _, record in part if record is None]
             if broken and not skip_broken:
                 raise InputError(
-                    f"{self.name}, line {broken[0]:,}: it is not a JSON object. Mend it, or pass "
-                    "--drop-bad-rows."
+                    f"{self.name}, line {broken[0]:,}: it is not a JSON object. Mend or delete it."
                 )
             self.broken_rows += len(broken)
             whole = {f"line {line:,}": record for line, _, record in part if record is not None}

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from calkit._types import Indexes
-from calkit.files._numbers import as_numpy, as_text
+from calkit.files._numbers import MISSING, as_numpy, as_text
 from calkit.files._table import folded
 
 UNKNOWN, MISSING_LABEL = -1, -2
 
 _YES, _NO = {"1", "yes", "true", "y", "t"}, {"0", "-1", "no", "false", "n", "f"}
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "<na>", "?"}
+_MISSING = set(MISSING) - {"none"}  # That may be an outcome.
 
 
 def plain_label(cell: str) -> str:

@@ -35,7 +35,10 @@ class Numbers:
 
 
 def read_numbers(cells: pa.Array, mark: str | None) -> Numbers:
-    """Read a column. `mark` is its decimal mark, if known: it decides what 1,234 or 1.234 is."""
+    """Read a column. `mark` is its decimal mark, if known: it decides what 1,234 is.
+
+    With a mark of "", both that and 1.234 are decimals.
+    """
     if pa.types.is_floating(cells.type):
         return Numbers(as_numpy(cells), cells)  # In its own width, so that 0.7 stays in its bin.
     if pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type):
@@ -62,7 +65,7 @@ def decimal_marks(columns: list[pa.Array]) -> list[str | None]:
     def shown(column: pa.Array) -> set[str]:
         if not is_text(column):
             return set()
-        text = pc.utf8_trim(column[:_EVIDENCE_ROWS], "% \u00a0")
+        text = pc.utf8_trim(as_text(column[:_EVIDENCE_ROWS]), "% \u00a0")
         return {
             mark
             for mark in ".,"
@@ -86,7 +89,7 @@ def is_ambiguous(cell: str) -> bool:
 
 def is_text(cells: pa.Array) -> bool:
     """Say whether a column is of text."""
-    return bool(cells.type == pa.string())
+    return "string" in str(cells.type) and not pa.types.is_nested(cells.type)
 
 
 def as_text(cells: pa.Array) -> pa.Array:

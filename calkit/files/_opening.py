@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from calkit._errors import InputError
+from calkit._errors import InputError, warn
 from calkit.files._delimited import DelimitedTable
 from calkit.files._json_lines import JsonLinesTable
 from calkit.files._parquet import ParquetTable
-from calkit.files._table import Table
+from calkit.files._table import NoRowsError, Table
 from calkit.files._text import TextFile
 from calkit.files._workbook import WorkbookTable
 
@@ -30,7 +30,20 @@ def opened(names: Sequence[str], sheet: str | None) -> Iterator[Iterator[Table]]
             raise InputError(f"{name} is listed twice, so its rows would count twice.")
         seen.add(place)
     with tempfile.TemporaryDirectory() as folder:
-        yield (_open(name, Path(folder, str(index)), sheet) for index, name in enumerate(names))
+        yield _with_rows(names, Path(folder), sheet)
+
+
+def _with_rows(names: Sequence[str], folder: Path, sheet: str | None) -> Iterator[Table]:
+    empty = 0
+    for index, name in enumerate(names):
+        try:
+            table = _open(name, folder / str(index), sheet)
+        except NoRowsError as error:
+            if (empty := empty + 1) == len(names):
+                raise
+            warn(str(error))
+        else:
+            yield table
 
 
 def _open(name: str, spare: Path, sheet: str | None) -> Table:

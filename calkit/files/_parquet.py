@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from calkit._errors import InputError
-from calkit.files._table import SAMPLE_ROWS, Batch, Table
+from calkit.files._table import SAMPLE_ROWS, Batch, NoRowsError, Table
 
 _BATCH_CELLS = 1 << 21
 
@@ -21,17 +21,18 @@ class ParquetTable(Table):
         try:
             with parquet.ParquetFile(path) as file:
                 super().__init__(name, file.schema_arrow.names, "Parquet")
+                self.metadata, rows = file.schema_arrow.metadata, file.metadata.num_rows
         except (pa.ArrowException, OSError) as error:
             raise _damaged(name, error) from None
+        if not rows:
+            raise NoRowsError(f"{name} has no rows.")
         if len(set(self.headers)) < len(self.headers):
             raise InputError(f"{name} has two columns of one name. Rename one.")
 
     @cached_property
     def sample(self) -> list[pa.Array]:
         """The first rows of every column, without reading a large batch of each."""
-        for batch in self._read(range(len(self.headers)), SAMPLE_ROWS):
-            return list(batch.columns.values())
-        raise InputError(f"{self.name} has no rows.")
+        return list(next(self._read(range(len(self.headers)), SAMPLE_ROWS)).columns.values())
 
     def batches(self, positions: Sequence[int], *, skip_broken: bool = False) -> Iterator[Batch]:
         """Yield only the columns asked for."""

@@ -1,5 +1,6 @@
 """From files to rows of outcomes and predictions."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from itertools import chain
@@ -9,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from calkit._errors import InputError, warn
-from collections import Counter
 from calkit._types import Array
 from calkit.files._labels import Outcomes
 from calkit.files._roles import Roles
@@ -68,6 +68,7 @@ class Reading:
             dict[str, int](),
         )
         self._files: list[str] = []
+        self._blank_rows = 0
         self._first_dropped: str | None = None
 
     def batches(self, progress: Callable[[float], object]) -> Iterator[Rows]:
@@ -84,11 +85,14 @@ class Reading:
                     yield rows
                 progress(index + values.batch.progress)
             self.dropped += table.broken_rows
+            self._blank_rows += table.blank_rows
         if not any_rows:
             raise InputError(f"No row can be used. The first: {self._first_dropped}.")
         spellings = Counter(map(folded, self.groups))
         if alike := [name for name in self.groups if spellings[folded(name)] > 1]:
-            warn(f"The groups {listed(alike, 4)} differ only in case or spaces, and are kept apart.")
+            warn(
+                f"The groups {listed(alike, 4)} differ only in case or spaces, and are kept apart."
+            )
         if roles.pos_label is not None and not any_events:
             raise InputError(
                 f"No row of {roles.label!r} is {roles.pos_label!r}. Check --pos-label."
@@ -101,6 +105,11 @@ class Reading:
             f"Read {', '.join(files)}{f' and {more:,} more' * (more > 0)}.",
             f"Columns: {self.roles.describe()}.",
         ]
+        if self._blank_rows:
+            notes.append(
+                f"Passed over {self._blank_rows:,} blank rows. In a workbook, cells with an error "
+                "such as #N/A read as blank."
+            )
         if self.dropped:
             first = (
                 f" The first with a bad cell: {self._first_dropped}." if self._first_dropped else ""

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +50,11 @@ def fit(
             _inputs(part), part.y.astype(np.int64), part.weights, **named
         )
 
-    folds = _folds(rows)
+    whole = rows
+    is_aggregated = weight_kind == "counts" and rows.clusters is None
+    rows, folds = _dealt_counts(rows) if is_aggregated else (rows, _folds(rows))
     held_out = np.empty((len(rows.y), len(roles.classes or [1])))
-    for fold in range(_FOLDS):
+    for fold in np.unique(folds):
         kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         with warnings.catch_warnings(action="ignore"):  # The fit to all rows gives its own.
             calibrator = fitted(rows.take(kept))
@@ -67,7 +70,7 @@ def fit(
         comparison = with_origin(
             compare(rows.y, {"before": before, "after": held_out}, **options), reading, _HELD_OUT
         )
-        return fitted(rows), dict(comparison.reports), comparison
+        return fitted(whole), dict(comparison.reports), comparison
     options["classes"], reports = roles.classes, {}
     if roles.probs:
         reports["before"] = evaluate(
@@ -75,7 +78,7 @@ def fit(
         )
     reports["after"] = evaluate(rows.y, held_out, **options)
     return (
-        fitted(rows),
+        fitted(whole),
         {name: with_origin(report, reading, _HELD_OUT) for name, report in reports.items()},
         None,
     )
@@ -93,6 +96,7 @@ def apply(
 ) -> str:
     """Write the table with its calibrated probabilities; return an account of that."""
     roles, texts = _roles_for(calibrator, table, probs)
+    table.check_copyable()
     added = [f"{column}_{name}" for name in calibrator.classes_] if roles.classes else [column]
     if taken := [name for name in added if folded(name) in map(folded, table.headers)]:
         raise InputError(
@@ -162,6 +166,16 @@ def _without_new_gaps(calibrator: Any, inputs: Any) -> Any:
         for at, column in enumerate(inputs.columns)
     ]
     return pa.table(columns, inputs.column_names)
+
+
+def _dealt_counts(rows: Rows) -> tuple[Rows, Array]:
+    """Share each row's count among the folds, as its cases would have been."""
+    assert rows.weights is not None
+    pieces = np.maximum(rows.weights.round(), 1).clip(max=2**53).astype(np.int64)
+    dealt = np.random.default_rng(0).multinomial(pieces, [1 / _FOLDS] * _FOLDS)
+    source, folds = dealt.nonzero()
+    weights = dealt[source, folds] * (rows.weights / pieces)[source]
+    return replace(rows.take(source), weights=weights), folds
 
 
 def _folds(rows: Rows) -> Array:

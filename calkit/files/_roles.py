@@ -16,7 +16,7 @@ from calkit.files._labels import (
     distinct_cells,
     plain_label,
 )
-from calkit.files._numbers import decimal_marks, read_numbers
+from calkit.files._numbers import read_numbers
 from calkit.files._table import Table, listed
 
 _MOSTLY = 0.8  # A few bad cells must not hide a column. They get their own error later.
@@ -142,7 +142,7 @@ class _Sample:
                 fractions,
                 "the predictions",
                 "--prob",
-                hint or " Repeat it to compare models.",
+                hint or " For a report, repeat it to compare models.",
             )
         ]
 
@@ -198,11 +198,7 @@ class _Sample:
 
     @cached_property
     def _values(self) -> list[Array]:
-        sample = self._table.sample
-        return [
-            read_numbers(cells, mark).values
-            for cells, mark in zip(sample, decimal_marks(sample), strict=True)
-        ]
+        return [read_numbers(cells, "").values for cells in self._table.sample]
 
     def _given(self, column: int) -> Array:
         cells: pa.Array = self._table.sample[column]

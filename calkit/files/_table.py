@@ -15,6 +15,10 @@ SAMPLE_ROWS = 5000
 ABSENT = object()  # A key that a line of JSON does not have.
 
 
+class NoRowsError(InputError):
+    """A file that, among others, can be passed over."""
+
+
 @dataclass(frozen=True)
 class Batch:
     """Some rows."""
@@ -38,10 +42,14 @@ class Table(ABC):
             )
         self.name, self.headers, self.description = name, headers, description
         self.broken_rows = 0  # How many the last reading skipped.
+        self.blank_rows = 0  # The same, of those that have cells but nothing in them.
 
     @abstractmethod
     def batches(self, positions: Sequence[int], *, skip_broken: bool = False) -> Iterator[Batch]:
         """Yield some columns, without the blank rows. A broken row is one that cannot be split."""
+
+    def check_copyable(self) -> None:  # noqa: B027
+        """Raise if reading could change a cell that no figure depends on."""
 
     @cached_property
     def sample(self) -> list[pa.Array]:

@@ -1,5 +1,6 @@
 """Turn a batch's cells into values, or say which cell cannot be read."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -9,11 +10,12 @@ import pyarrow.compute as pc
 
 from calkit._errors import InputError
 from calkit._types import Array
-from calkit.files._labels import MISSING_LABEL, Outcomes, distinct_cells
+from calkit.files._labels import MISSING_LABEL, UNKNOWN, Outcomes, distinct_cells
 from calkit.files._numbers import as_text, decimal_marks, is_ambiguous, read_numbers
 from calkit.files._roles import Roles, rounding_allowed
 from calkit.files._table import Batch, Table, listed
 
+_RECURRING, _STRAY_SHARE = 3, 0.01
 _BOUNDS = {"probability": (0, 1), "weight": (0, 1e100), "number": (-1.7e308, 1.7e308)}
 _WANTED = {
     "probability": "not from 0 to 1. Percentages need their % sign, and logits need --logits",
@@ -37,7 +39,7 @@ class Values:
         at, (low, high) = self.table.find(name), _BOUNDS[kind]
         found = read_numbers(
             self.batch.columns[at],
-            "," if kind == "probability" and self.marks[at] is None else self.marks[at],
+            "" if kind == "probability" else self.marks[at],
         )
         values = found.values
         if not (float(values.min()) >= low and float(values.max()) <= high):
@@ -90,6 +92,10 @@ class Values:
             )
 
         if codes.min() < 0:
+            unknown = codes == UNKNOWN
+            if unknown.sum() >= max(_RECURRING, _STRAY_SHARE * len(codes)):  # A class, not a slip.
+                self._mark(unknown, at, problem)
+                raise InputError(f"{self.first_fault()}. Too many rows have such a label to drop.")
             self._mark(codes < 0, at, problem)
         return codes
 
@@ -97,6 +103,7 @@ class Values:
         """Read a column of groups as numbers, adding new names to `known`."""
         at = self.table.find(name)
         texts, positions = distinct_cells(self.batch.columns[at])
+        texts = [re.sub(r"^(\d+)\.0$", r"\1", text) for text in texts]  # As a number would read.
         codes = np.array(
             [known.setdefault(text.strip(), len(known)) if text.strip() else -1 for text in texts]
         )[positions]

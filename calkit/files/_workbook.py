@@ -49,11 +49,13 @@ class WorkbookTable(Table):
 
     def batches(self, positions: Sequence[int], *, skip_broken: bool = False) -> Iterator[Batch]:
         """Yield the columns as text."""
+        self.blank_rows = 0
         for start in range(self._first, len(self._rows), _BATCH_ROWS):
             part = enumerate(self._rows[start : start + _BATCH_ROWS], start=start + 1)
             filled = {
                 f"row {number:,}": row for number, row in part if not is_blank([*map(str, row)])
             }
+            self.blank_rows += min(_BATCH_ROWS, len(self._rows) - start) - len(filled)
             if filled:
                 progress = min((start + _BATCH_ROWS) / len(self._rows), 1)
                 rows = [[_whole_if_so(cell) for cell in row] for row in filled.values()]

@@ -26,8 +26,9 @@ from calkit.files._table import ABSENT, Batch, Table
 # A batch, and its new values as (rows, columns), with NaN for none.
 Parts: TypeAlias = Iterable[tuple[Batch, Floats]]
 
-_FORMULA = re.compile(r"\s*([=@]|[-+].*[A-Za-z(])", re.DOTALL)
+_FORMULA = re.compile(r"\s*([=@]|[-+]\s*\S)", re.DOTALL)
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
+_FIRST_YEAR = 1900
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,12 @@ def writer_for(path: Path) -> Callable[[Path, _Job], None]:
 
 def _delimited(path: Path, job: _Job) -> None:
     """Keep a text file's separator, encoding and decimal mark."""
-    table, separator, encoding = job.table, ",", "utf-8"
+    table, separator, encoding, marks = job.table, ",", "utf-8", set[str | None]()
     if isinstance(table, DelimitedTable):
-        separator, encoding = table.dialect.separator, table.file.encoding
+        separator = table.dialect.separator if len(table.headers) > 1 else separator
+        encoding, marks = table.file.encoding, set(decimal_marks(table.sample))
     separator = "\t" if ".tsv" in job.suffixes[-7:] else separator
-    marks, guarded = set(decimal_marks(table.sample)), 0
+    guarded = 0
     mark = "," if "," in marks and "." not in marks else "."
 
     def text(cell: Any) -> Any:
@@ -126,6 +128,7 @@ def _parquet(path: Path, job: _Job) -> None:
         for batch, new in job.parts:
             added = [pa.array(column, mask=np.isnan(column)) for column in new.T]
             part = pa.table([*batch.columns.values(), *added], names=job.headers)
+            part = part.replace_schema_metadata(getattr(job.table, "metadata", None))
             writer = writer or parquet.ParquetWriter(path, part.schema)
             writer.write_table(part)
     finally:
@@ -151,7 +154,10 @@ def _workbook(path: Path, job: _Job) -> None:
             }
 
             def write(row: int, column: int, cell: Any) -> Any:
-                if kind := next((kind for kind in formats if isinstance(cell, kind)), None):
+                is_old = isinstance(cell, datetime.date) and cell.year < _FIRST_YEAR
+                if not is_old and (
+                    kind := next((kind for kind in formats if isinstance(cell, kind)), None)
+                ):
                     return sheet.write_datetime(row, column, cell, formats[kind])
                 if isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < 1e15):
                     return sheet.write(row, column, cell)

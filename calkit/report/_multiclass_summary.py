@@ -37,7 +37,7 @@ def summarise(report: "MulticlassReport") -> Summary:
         _summary.line(top, "auroc", "of confidence, for being right"),
     ]
     ranges = Table(
-        ["By confidence", "Rows", "Right", "Expected", "O:E", "Interval", ""],
+        ["By confidence", "Rows", "Seen", "Expected", "O:E", "Interval", ""],
         _summary.ranges(top).rows,
     )
     tables = [

@@ -53,7 +53,7 @@ def page_of(result: Report | Comparison) -> str:
             list(_of_comparison(result, summary.tables)),
             next(iter(result.reports.values())),
         )
-    notes = [note for note in summary.notes if not note.startswith(("*", "'"))]
+    notes = [note for note in summary.notes if note not in _summary.MARKS.values()]
     sections.append(
         _Section("How it was computed", items=[*first.origin, *_methods(first), *notes])
     )
@@ -66,7 +66,7 @@ def page_of(result: Report | Comparison) -> str:
     )
 
 
-def _of_report(report: Report) -> Iterator[_Section]:
+def _essentials(report: Report) -> Iterator[_Section]:
     many = isinstance(report, MulticlassReport)
     binary = report.top_label if isinstance(report, MulticlassReport) else report
     caption = _meanings.TOP_LABEL_DIAGRAM if many else _meanings.DIAGRAM
@@ -83,6 +83,11 @@ def _of_report(report: Report) -> Iterator[_Section]:
         yield _of_groups("Classes", report.classes, report.class_table)
     if report.groups:
         yield _of_groups("Subgroups", report.groups, report.group_table)
+
+
+def _of_report(report: Report) -> Iterator[_Section]:
+    many = isinstance(report, MulticlassReport)
+    yield from _essentials(report)
     if not many:
         yield _Section(
             "Decision curve",
@@ -104,7 +109,7 @@ def _of_report(report: Report) -> Iterator[_Section]:
         tables=[Table(["Figure", "Value", "If perfect", "What it means"], errors)],
     )
     yield _Section(
-        "Tests" + " of the top label" * many, _meanings.TESTS, tables=[_summary.tests(binary)]
+        "Tests" + " of the top label" * many, _meanings.TESTS, tables=[_summary.tests(report)]
     )
 
 
@@ -134,11 +139,7 @@ def _of_comparison(comparison: Comparison, tables: list[Table]) -> Iterator[_Sec
     )
     for name, report in comparison.reports.items():
         yield _Section(f"Model: {one_line(name)}", report.verdict, report.status)
-        wanted = ("Reliability diagram", "Figures", "By range of prediction", "Subgroups")
-        for section in _of_report(report):
-            if section.title not in wanted:
-                break
-            yield replace(section, level=3, text=section.text * (section.title == "Figures"))
+        yield from (replace(section, level=3) for section in _essentials(report))
 
 
 def _of_groups(

@@ -22,9 +22,9 @@ _BIN_NAMES = {
     "explicit": "given",
 }
 _TEST_NAMES = {"spiegelhalter": "Spiegelhalter", "kuiper": "Kuiper", "ks": "Kolmogorov-Smirnov"}
-_MARKS = {
+MARKS = {
     "*": "* Rough: in simulation, such intervals missed their level.",
-    "'": "' From 50% up, O:E is that of the rarer outcome: non-events, or mistakes.",
+    "'": "' From 50% up, the rarer outcome is counted: non-events, or mistakes.",
 }
 
 
@@ -60,7 +60,7 @@ def marked_interval(estimate: Estimate, digits: int = 3) -> str:
 def footnotes(tables: Iterable[Table]) -> list[str]:
     """Explain the marks that these tables use."""
     cells = [cell for table in tables for row in table.rows for cell in row[1:-1]]
-    return [note for mark, note in _MARKS.items() if any(mark in cell for cell in cells)]
+    return [note for mark, note in MARKS.items() if any(mark in cell for cell in cells)]
 
 
 def header(report: "Report", title: str, *more: str) -> list[str]:
@@ -98,19 +98,23 @@ def _calibration(report: "Report") -> Table:
 def ranges(report: "Report") -> Table:
     """Lay out O:E by range."""
     rows = []
-    for each in report.ranges:
+    for each, counts in zip(report.ranges, report._evidence.ranges, strict=True):
         low, high = (f"{100 * p:.10f}".rstrip("0").rstrip(".") for p in (each.low, each.high))
         name = f"{low} to {high}%"
         if len(name) > _LONGEST_RANGE and len(report.ranges) > 1:
             ends = {id(report.ranges[0]): f"under {high}%", id(report.ranges[-1]): f"from {low}%"}
             name = ends.get(id(each), name)
         digits = 3 if 0.5 < each.oe.value < 2 else 2
-        ratio = significant(each.oe.value, digits) + "'" * (each.outcome != "events")
+        mark = "'" * (each.outcome != "events")
+        ratio = significant(each.oe.value, digits) + mark
         fault = "too low" if each.observed > each.expected else "too high"
         remark = fault if each.flagged else "(too few)" * each.too_few
-        counts = map(amount, (each.rows, each.observed, each.expected))
-        rows.append([certainty_of(each) or name, *counts, ratio, interval(each.oe, digits), remark])
-    return Table(["By prediction", "Rows", "Events", "Expected", "O:E", "Interval", ""], rows)
+        sizes = [
+            amount(each.rows),
+            *(amount(n) + mark for n in (counts.rarer.observed, counts.rarer.expected)),
+        ]
+        rows.append([certainty_of(each) or name, *sizes, ratio, interval(each.oe, digits), remark])
+    return Table(["By prediction", "Rows", "Seen", "Expected", "O:E", "Interval", ""], rows)
 
 
 def groups(

@@ -16,7 +16,7 @@ import calkit
 from calkit import metrics
 from calkit.calibrators import Platt
 from calkit.cli._options import Method
-from calkit.files import _scoring
+from calkit.files import _delimited, _scoring
 from tests.calibrators.methods import distorted
 from tests.cli.running import refusal, reported, run
 from tests.data import calibrated, many_classes
@@ -53,7 +53,8 @@ def test_many_files_and_standard_input():
 
 def test_a_large_file_streams(monkeypatch):
     exact = reported("a.csv", "--by", "site")
-    monkeypatch.setattr(_scoring, "MOST_CELLS_IN_MEMORY", 100)
+    monkeypatch.setattr(_scoring, "MOST_CELLS_IN_MEMORY", 500)
+    monkeypatch.setattr(_delimited, "_BLOCK_CHARACTERS", 3000)
     streamed = reported("a.csv", "--by", "site")
     assert (exact["approximate"], streamed["approximate"]) == (False, True)
     assert streamed["groups"][1]["oe"]["value"] == approx(exact["groups"][1]["oe"]["value"])
@@ -148,6 +149,43 @@ def test_the_effect_of_a_fit_is_measured_on_held_out_rows():
     assert after["metrics"]["brier"]["value"] > 0.01 - calkit.load("c.json").score(noise.p, noise.y)
 
 
+def test_counts_are_shared_among_the_folds():
+    lines = [
+        f"{y},{p},{round(1000 * (p if y else 1 - p))}" for p in (0.1, 0.5, 0.9) for y in (0, 1)
+    ]
+    Path("n.csv").write_text("\n".join(["y,p,n", *lines]))
+    run(
+        "fit",
+        "n.csv",
+        "--weight",
+        "n",
+        "--counts",
+        "--method",
+        "platt",
+        "-o",
+        "c.json",
+        "--report",
+        "r.json",
+    )
+    assert (
+        abs(
+            json.loads(Path("r.json").read_text())["differences"][0]["metrics"]["log_loss"]["value"]
+        )
+        < 0.003
+    )
+
+
+def test_apply_looks_for_the_column_of_the_fit():
+    run("fit", "a.csv", "-o", "c.json")
+    Path("new.csv").write_text("ltv,p\n0.4,12\n")
+    assert "column 'p': '12'" in refusal("apply", "c.json", "new.csv", "-o", "b.csv")
+
+
+def test_an_empty_file_among_others_is_passed_over():
+    Path("none.csv").write_text("y,p\n")
+    assert reported("none.csv", "a.csv")["rows"] == 1200
+
+
 def test_cal_net_on_features():
     table = FRAME.assign(code=np.where(Y, "007", "7"), p=FRAME.p.mask(FRAME.index == 5))
     table.to_csv("f.csv", index=False)
@@ -171,7 +209,7 @@ def test_many_classes():
     assert np.abs(pd.read_csv("b.csv").calibrated_owl - softmax(z, axis=1)[:, 0]).mean() < 0.03
 
 
-TEXTS = ["007", "=1+1", "@x", "-5", "1e5", 'a "b"; c\nd', "é", " x ", "http://a"]
+TEXTS = ["007", "=1+1", "@x", "-5", "+2*3", "1e5", 'a "b"; c\nd', "é", " x ", "http://a"]
 
 
 @pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet", "xlsx"])
@@ -190,7 +228,7 @@ def test_other_columns_come_through_and_never_as_formulas(ending):
         "xlsx": lambda: CalamineWorkbook.from_path(out).get_sheet_by_index(0).to_python()[1:],
     }
     ids, scores, added = zip(*readers[ending](), strict=True)
-    assert list(ids) == ["'" * (ending == "csv" and text[0] in "=@") + text for text in TEXTS]
+    assert list(ids) == ["'" * (ending == "csv" and text[0] in "=@+") + text for text in TEXTS]
     assert ("apostrophe" in result.stderr) == (ending == "csv")
     assert set(scores) == {"0,25"}
     assert float(str(added[0]).replace(",", ".")) == approx(Platt().fit(P, Y).calibrate([0.25])[0])

@@ -79,6 +79,10 @@ FORMS = {
     "no last line end": CLEAN.strip(),
     "title rows": "Model v2, validation\nExported,2024\n\n" + CLEAN,
     "padded title rows": "Report;;\nRows;6;\n;;\n" + spelt(0, 1, comma, ";"),
+    "facts above the table": "Model,GBM\nAUC,0.81\n\n" + CLEAN,
+    "an unnamed column": "\n".join(
+        [LINES[0] + ",", *(f"{line},{k + 2}" for k, line in enumerate(LINES[1:]))]
+    ),
     "sep=": "sep=;\r\n" + spelt(0, 1, separator=";"),
     "blank rows": "\n".join(["", *LINES[:3], "", ",,", "  ", *LINES[3:], ",,", ""]),
     "write.csv": '"",'
@@ -193,7 +197,7 @@ def other_zip():
 
 REFUSED = {
     "is empty": "",
-    "no header row": "y,p\n",
+    "only a header": "y,p\n",
     "has no header row": "1,0.3\n0,0.2\n1,0.9\n",
     "line 2: a quote is not closed": CLEAN.replace("Zürich", '"Zürich', 1),
     "could be the predictions: 'p', 'q'": "y,p,q\n1,0.3,0.3\n0,0.2,0.1\n",
@@ -229,6 +233,23 @@ def test_groups_spelt_two_ways_get_a_warning(path):
         read(path, CLEAN + "1,0.2,na\n", by="site")
 
 
+def test_a_header_that_comes_again_does_not_hide_the_rows_above(path):
+    with pytest.raises(InputError, match="line 6"):
+        read(path, "\n".join([*LINES[:4], "", *LINES]), label="y", probs=("p",))
+
+
+def test_a_whole_class_is_not_dropped_as_bad_rows(path):
+    with pytest.raises(InputError, match="Too many rows"):
+        read(path, spelt(2, 1), drop=True, label="y")
+
+
+def test_probabilities_as_text_in_parquet(path):
+    parquet.write_table(
+        pa.table({"y": Y, "p": pa.array(map("{:.3f}".format, P), pa.large_string())}), path
+    )
+    assert read(path)[0].predictions[:, 0].tolist() == P
+
+
 def test_named_labels(path):
     assert read(path, spelt("ok", " Fraud"), pos_label="fraud")[0].y.tolist() == Y
     with pytest.raises(InputError, match="'unsure' is neither 'fraud' nor 'ok'"):
@@ -254,6 +275,7 @@ def test_class_columns_are_matched_to_the_labels(header, labels, path):
 
 
 def test_two_class_columns_give_the_events(path):
+    assert read(path, "0,1,y\n0.2,0.8,yes\n0.7,0.3,no\n")[0].predictions.tolist() == [[0.8], [0.3]]
     assert read(path, "y,p_1,p_0\n1,0.8,0.2\n0,0.3,0.7\n")[0].predictions.tolist() == [[0.8], [0.3]]
 
 
@@ -271,7 +293,9 @@ notes = st.text(st.sampled_from(list('ab 1,;\t|"\n%é.')), max_size=8)
     ),
     order=st.permutations(range(3)),
     titles=st.lists(
-        st.sampled_from([[], ["Model 2, final; v1"], ["Exported", "2024"], ["Run", "", ""]]),
+        st.sampled_from(
+            [[], ["Model 2, final; v1"], ["Exported", "2024"], ["By", "Ann"], ["Run", "", ""]]
+        ),
         max_size=3,
     ),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
