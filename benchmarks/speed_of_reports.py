@@ -62,10 +62,14 @@ def small(y: np.ndarray, p: np.ndarray) -> None:
 
 
 def resampling(y: np.ndarray, p: np.ndarray) -> None:
-    peer = rapidstats.Bootstrap(iterations=1000, seed=0, sampling_method="poisson")
+    def peer() -> np.ndarray:
+        # In ten calls, as rapidstats 0.4.2 crashes on 1,000 Poisson resamples in one.
+        parts = (rapidstats.Bootstrap(100, seed=k, sampling_method="poisson") for k in range(10))
+        return np.mean([part.roc_auc(y, p) for part in parts], axis=0)
+
     calls = {
         "1,000 AUROCs, 1e5 rows": partial(calkit.inference.resample, "auroc", y, p),
-        "rapidstats": partial(peer.roc_auc, y, p),
+        "rapidstats": peer,
     }
     ours, (low, _, high) = (call() for call in calls.values())
     for level, theirs in ((0.025, low), (0.975, high)):
