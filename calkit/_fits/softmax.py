@@ -58,7 +58,8 @@ class SoftmaxProblem:
         def gradient(log_slope: float) -> float:
             return float(self._sums(np.exp(log_slope), 0.0, doubt)[1].sum())
 
-        near, step = 0.0, -np.sign(gradient(0.0))
+        # Rounded, since rows that favour no class leave only noise.
+        near, step = 0.0, -np.sign(round(gradient(0.0) / self.counts.sum(), 12))
         while step and abs(near) < _LOG_SLOPE_REACH:
             if np.sign(gradient(near + step)) == np.sign(step):
                 return float(np.exp(-brentq(gradient, near, near + step, xtol=1e-10))), True

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import numba
@@ -36,16 +36,17 @@ def map_in_order(
     threads = min(numba.config.NUMBA_NUM_THREADS, len(items)) if threaded else 1
     if threads <= 1:
         return [function(item) for item in items]
-    waiting, results = deque(enumerate(items)), {}
+    # A cancelled helper lingers in the pool's queue, so `work` holds only what gets emptied.
+    waiting, results = deque(enumerate(partial(function, item) for item in items)), {}
 
     def work() -> None:
         try:
             while True:
                 try:
-                    index, item = waiting.popleft()
+                    index, call = waiting.popleft()
                 except IndexError:
                     return
-                results[index] = function(item)
+                results[index] = call()
         finally:
             waiting.clear()  # After an error or Ctrl-C, the others stop too.
 
@@ -57,7 +58,7 @@ def map_in_order(
     for helper in helpers:
         if not helper.cancel():
             helper.result()
-    return [results[index] for index in range(len(items))]
+    return [results.pop(index) for index in range(len(items))]
 
 
 def map_in_chunks(function: Callable[[Floats], Floats], values: Floats) -> Floats:

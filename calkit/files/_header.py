@@ -16,7 +16,8 @@ from calkit.files._text import LONGEST_LINE
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # The surest first.
 MOST_TITLE_ROWS, _MOST_FACTS = 50, 5
 _SNIFFED_ROWS, _SNIFFED_COLUMNS = 300, 40
-_IS_NUMBER = re.compile(NUMBER, re.IGNORECASE).fullmatch
+# Two marks, unless they set off thousands, show a row that was split by the wrong separator.
+_IS_NUMBER = re.compile(rf"(?!.*[.,](?!\d{{3}}[.,])\d*[.,])(?:{NUMBER})", re.IGNORECASE).fullmatch
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
 
@@ -105,19 +106,15 @@ def find_dialect(text: str, name: str) -> Dialect:
             data = [row for row in rows[at + 1 :] if not is_blank(row)]
             width, count = Counter(map(len, data)).most_common(1)[0]
             headers = _aligned(rows[at], next(row for row in data if len(row) == width))
-            dialect = Dialect(separator, at + 1, headers)
-            # One column is also how a file looks under a separator that it does not use.
-            readings.append(
-                (
-                    (
-                        len(rows[at]) > 1,
-                        count / len(data) * (width == len(headers)),
-                        len(headers) == 1,
-                        -rank,
-                    ),
-                    dialect,
-                )
+            merits = (
+                len(rows[at]) > 1,  # One column is also how a file looks under a wrong separator.
+                count / len(data) * (width == len(headers)),
+                not any('"' in header for header in headers),
+                len(headers) == 1,
+                -at,
+                -rank,
             )
+            readings.append((merits, Dialect(separator, at + 1, headers)))
     if not readings:
         if len(text.strip().splitlines()) <= 1:
             raise NoRowsError(f"{name} is empty, or has only a header.")

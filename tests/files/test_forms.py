@@ -329,3 +329,16 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(path, form, edits, 
         rows, _ = read(path, bytes(content), drop=drop)
         assert set(rows.y) <= {0, 1}
         assert 0 <= rows.predictions.min() <= rows.predictions.max() <= 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b'y,"p; raw",note\n0,0.5,;\n1,0.5,;\n',
+        b'y,"p; raw",note\n0,0.5,a;\n1,0.5,;\n',
+        b'y,note,"p; raw"\n0,a;,0.5\n1,;,0.5\n',
+    ],
+)
+def test_a_separator_in_every_note_does_not_mislead(path, text):
+    found, _ = read(path, text, label="y", probs=("p; raw",))
+    assert (list(found.y), list(found.predictions[:, 0])) == ([0, 1], [0.5, 0.5])
