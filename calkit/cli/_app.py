@@ -13,6 +13,7 @@ from calkit.cli._terminal import check_outputs, plain_errors, progress_bar, say
 
 if TYPE_CHECKING:
     from calkit import Check
+    from calkit.files._roles import Roles
 
 _EXIT_CODES = {"fail": 1, "inconclusive": 3, "pass": 0}  # The gravest first.
 
@@ -56,21 +57,10 @@ def report(
 ) -> None:
     """Say whether the predictions are calibrated, and where not."""
     with plain_errors():
-        columns = {
-            "label": label,
-            "probs": tuple(prob or ()),
-            "by": by,
-            "weight": weight,
-            "cluster": cluster,
-        }
-        result = _scored(
-            files,
-            columns | {"pos_label": pos_label, "logits": logits},
-            sheet,
-            drop_bad_rows,
-            counts,
-            output,
-        )
+        from calkit.files._roles import Roles
+
+        roles = Roles(label, tuple(prob or ()), by, weight, cluster, (), pos_label, logits)
+        result = _scored(files, roles, sheet, drop_bad_rows, counts, output)
         say(json.dumps(result.to_dict(), indent=1) if as_json else result)
 
 
@@ -104,6 +94,7 @@ def check(
     """
     with plain_errors():
         from calkit._inputs.options import read_limits, read_share
+        from calkit.files._roles import Roles
 
         tolerances: dict[str, Any] = {"oe": oe, "slope": slope} | (
             {} if min_auroc is None else {"auroc": (min_auroc, None)}
@@ -112,21 +103,8 @@ def check(
             read_share(min_auroc, "--min-auroc", 0.7)
         for name, pair in tolerances.items():
             read_limits(pair, f"--{name}")
-        columns = {
-            "label": label,
-            "probs": tuple(prob or ()),
-            "by": by,
-            "weight": weight,
-            "cluster": cluster,
-        }
-        result = _scored(
-            files,
-            columns | {"pos_label": pos_label, "logits": logits},
-            sheet,
-            drop_bad_rows,
-            counts,
-            output,
-        )
+        roles = Roles(label, tuple(prob or ()), by, weight, cluster, (), pos_label, logits)
+        result = _scored(files, roles, sheet, drop_bad_rows, counts, output)
         checks = {
             (model, group): each.check(**tolerances)
             for model, whole in getattr(result, "reports", {None: result}).items()
@@ -171,13 +149,14 @@ def fit(
     """Fit a calibrator, show its effect on held-out rows, and save it."""
     with plain_errors():
         from calkit.calibrators import _saving
-        from calkit.files import _opening, _reading, _repairing, _roles
+        from calkit.files import _opening, _reading, _repairing
+        from calkit.files._roles import Roles
         from calkit.report._saving import format_of
 
         check_outputs([output, saved_report], files)
         if saved_report is not None:
             format_of(saved_report)
-        roles = _roles.Roles(
+        roles = Roles(
             label, tuple(prob or ()), None, weight, cluster, tuple(feature or ()), pos_label, logits
         )
         with _opening.opened(files, sheet) as tables, progress_bar(len(files)) as progress:
@@ -253,21 +232,21 @@ def apply(
 
 def _scored(
     files: list[str],
-    roles: dict[str, Any],
+    roles: "Roles",
     sheet: str | None,
     drop_bad_rows: bool,
     counts: bool,
     output: Path | None,
 ) -> Any:
-    from calkit.files import _opening, _reading, _roles, _scoring
+    from calkit.files import _opening, _reading, _scoring
     from calkit.report._saving import format_of
 
     check_outputs([output], files)
     if output is not None:
         format_of(output)
-    weight_kind = _weight_kind(counts, roles["weight"])
+    weight_kind = _weight_kind(counts, roles.weight)
     with _opening.opened(files, sheet) as tables, progress_bar(len(files)) as progress:
-        reading = _reading.Reading(tables, _roles.Roles(**roles), drop_bad_rows=drop_bad_rows)
+        reading = _reading.Reading(tables, roles, drop_bad_rows=drop_bad_rows)
         result = _scoring.score(reading, weight_kind, progress)
     say("\n".join(reading.notes()), aside=True)
     if output is not None:
